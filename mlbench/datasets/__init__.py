@@ -1,0 +1,1 @@
+"""Turns a name or a file into a Dataset."""

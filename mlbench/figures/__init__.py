@@ -1,0 +1,1 @@
+"""Turns fitted models or records into pictures."""

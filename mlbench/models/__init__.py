@@ -1,0 +1,1 @@
+"""One estimator per file. They know nothing of configs or tables."""

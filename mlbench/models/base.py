@@ -1,0 +1,90 @@
+"""What our classifiers share: checks of parameters, rows and labels, and the number of threads."""
+
+import os
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False, open_low: bool = False
+) -> None:
+    """Refuse a parameter that is not a finite number from ``low`` to ``high``."""
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high and value != np.inf and not (open_low and value == low)):
+        span = f"{'(' if open_low else '['}{low}, {high}{')' if high == np.inf else ']'}"
+        raise ValueError(f"{name} must be a {'whole ' if whole else ''}number in {span}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    """Refuse a parameter that is not one of ``choices``."""
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def count_threads(n_jobs: Any) -> int:
+    """Threads for ``n_jobs``, as in scikit-learn: None is one, -1 every usable CPU, -2 all but one."""
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(n_jobs) if int(n_jobs) > 0 else max(1, usable + 1 + int(n_jobs))
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier whose checks cost microseconds on plain arrays.
+
+    The harness reads three attributes of a fitted model where it has them: ``n_parameters_`` (numbers stored
+    to predict), ``n_epochs_`` (passes over the training rows) and ``details_`` (a dict of JSON values).
+    A ``check_params()`` method refuses bad parameters, for ``fit`` and for the harness before any work.
+    """
+
+    classes_: np.ndarray
+    n_features_in_: int
+
+    def _is_plain(self, X: Any) -> bool:
+        """Whether scikit-learn's validation would pass ``X`` through as it is."""
+        return (
+            type(X) is np.ndarray
+            and X.ndim == 2
+            and X.size > 0
+            and X.shape[1] == self.n_features_in_
+            and not hasattr(self, "feature_names_in_")
+            and (X.dtype.kind in "iub" or (X.dtype.kind == "f" and bool(np.isfinite(X).all())))
+        )
+
+    def _test_rows(self, X: ArrayLike) -> np.ndarray:
+        """Finite numeric rows of the fitted width, in the dtype that they came in."""
+        if not hasattr(self, "classes_"):
+            check_is_fitted(self, "classes_")
+        return np.asarray(X) if self._is_plain(X) else validate_data(self, X, reset=False)
+
+    def _training_rows(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Finite numeric rows and their class labels. ``reset`` starts afresh, with any width."""
+        if not reset and self._is_plain(X):
+            rows, labels = np.asarray(X), np.asarray(y)
+            if labels.shape == (len(rows),) and labels.dtype.kind in "iubU":
+                return rows, labels
+        rows, labels = validate_data(self, X, y, reset=reset)
+        if labels.dtype.kind not in "iubU":
+            check_classification_targets(labels)
+        return rows, labels
+
+    def _add_classes(self, y: np.ndarray, declared: ArrayLike | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Widen the sorted ``classes_`` to cover ``y`` and ``declared``.
+
+        Returns the index of each label of ``y``, and the new index of each earlier class.
+        """
+        known = getattr(self, "classes_", y[:0])
+        parts = [part for part in (known, y, np.asarray(() if declared is None else declared)) if len(part)]
+        if len({isinstance(part[0], str) for part in parts}) > 1:
+            raise ValueError("labels must be all text or all numbers, in every batch")
+        self.classes_ = np.unique(np.concatenate(parts))
+        return np.searchsorted(self.classes_, y), np.searchsorted(self.classes_, known)

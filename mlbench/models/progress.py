@@ -1,0 +1,25 @@
+"""Lets a long fit say how far it is, without knowing who listens."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[float], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def report(done: float, total: float) -> None:
+    """Tell the listener, if there is one, that ``done`` of ``total`` units are finished."""
+    if listener := _listener.get():
+        listener(done / total)
+
+
+@contextmanager
+def listen(listener: Listener) -> Iterator[None]:
+    """Call ``listener`` with the finished fraction whenever this thread reports."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

@@ -1,0 +1,1 @@
+"""The store of records and saved models, and statistics over records."""

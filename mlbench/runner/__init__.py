@@ -1,0 +1,1 @@
+"""Turns a Case into a Result."""
