@@ -1,0 +1,39 @@
+"""What a report says, before it is written as terminal text, Markdown, LaTeX or HTML. Nothing here is escaped."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Column(NamedTuple):
+    """``under``: where room is short, it may go beneath the column before it."""
+
+    title: str
+    numeric: bool = True
+    under: bool = False
+
+
+@dataclass
+class Table:
+    """``headings`` maps a row's position to a line above it. ``keys`` are the cells' values, for sorting."""
+
+    caption: str
+    columns: list[Column]
+    rows: list[list[str]]
+    headings: dict[int, str] = field(default_factory=dict)
+    keys: list[list[float | None]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def without_empty_columns(self) -> "Table":
+        kept = [i for i in range(len(self.columns)) if any(row[i] for row in self.rows)]
+        rows, keys = (
+            [[row[i] for i in kept] for row in self.rows],
+            [[row[i] for i in kept] for row in self.keys],
+        )
+        return Table(self.caption, [self.columns[i] for i in kept], rows, self.headings, keys, self.notes)
+
+
+@dataclass
+class Section:
+    title: str
+    about: str
+    tables: list[Table]

@@ -1,0 +1,151 @@
+"""A group's whole section: the comparison, then published figures, tuning, details and failures."""
+
+from collections import Counter
+from typing import Any
+
+from mlbench.report import numbers
+from mlbench.report.comparison import NAME, Field, comparison, machine, protocol_tables, tabulate
+from mlbench.report.document import Column, Section, Table
+from mlbench.results.record import is_number
+from mlbench.results.row import Row, describe
+from mlbench.results.rows import Group, span
+
+_LABEL = Field(Column("Model", numeric=False), lambda row: row.label)
+_LONGEST_LIST = 20
+# The tables of the protocols and of tuning show these.
+_SHOWN_ELSEWHERE = {
+    "accuracy_by_shots",
+    "accuracy_by_step",
+    "class_order",
+    "draws",
+    "forgetting",
+    "learn_one_ms",
+    "shots",
+    "spread_by_shots",
+    "traceback",
+}
+
+
+def section(group: Group, sort: str | None = None, extra: tuple[str, ...] = ()) -> Section:
+    tables = [comparison(group, sort, extra), *protocol_tables(group)] if group.rows else []
+    tables += [_published(group.rows), _tuning(group.rows), _details(group.rows), _failures(group.failures)]
+    return Section(group.title, _about(group), [table for table in tables if table.rows])
+
+
+def _about(group: Group) -> str:
+    def size(name: str) -> str:
+        sizes = [size for row in group.rows for size in row.values(name)] or [0]
+        return "–".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
+
+    if not group.rows:
+        return ""
+    first = group.rows[0]
+    text = f"{size('n_train')} training and {size('n_test')} {first.record.evaluate} rows"
+    if first.test_rows > max(first.values("n_test"), default=0):
+        text += f" a run, {first.test_rows:,} distinct {first.record.evaluate} rows in all"
+    return text + (f"; {machine(first)}" if len(group.by_machine()) == 1 else "")
+
+
+def _difference(name: str, ours: float | None, published: float) -> str:
+    show = numbers.format_of(name)
+    if ours is None:
+        return numbers.MISSING
+    if show is numbers.percent:
+        return numbers.points(ours - published)
+    return "0" if ours == published else "+-"[ours < published] + show(abs(ours - published))
+
+
+def _published(rows: list[Row]) -> Table:
+    cells = []
+    for row in rows:
+        for i, name in enumerate(sorted(row.published, key=lambda name: name != "accuracy")):
+            ours, theirs, show = row.mean(name), row.published[name], numbers.format_of(name)
+            figures = [show(ours), show(theirs), _difference(name, ours, theirs)]
+            cells.append(["" if i else row.label, name, *figures])
+    names = [Column("Model", numeric=False), Column("Quantity", numeric=False)]
+    columns = [*names, Column("Ours"), Column("Published"), Column("Difference")]
+    table = Table("Beside the published figures", columns, cells)
+    if any(name.endswith("seconds") for row in rows for name in row.published):
+        table.notes.append("Published times were measured on the study's hardware, not on ours.")
+    return table
+
+
+def _tunings(row: Row) -> list[dict[str, Any]]:
+    return [tuning for record in row.records if isinstance(tuning := record.details.get("tuning"), dict)]
+
+
+def _tally(texts: list[str], runs: int) -> str:
+    """What the runs said, commonest first, with how many said it unless all did."""
+    said = Counter(texts).most_common()
+    return "; ".join(text if n == runs else f"{text} ({n} of {runs} runs)" for text, n in said)
+
+
+def _chosen(row: Row) -> str:
+    choices = [tuning.get("chosen") for tuning in _tunings(row)]
+    return _tally([describe(c) or "its defaults" for c in choices if isinstance(c, dict)], len(row.records))
+
+
+def _tuning_seconds(row: Row) -> float | None:
+    times = [seconds for tuning in _tunings(row) if is_number(seconds := tuning.get("seconds", ""))]
+    return sum(times) / len(times) if times else None
+
+
+def _tuning(rows: list[Row]) -> Table:
+    time = Field(
+        Column("Tuning time"),
+        lambda row: "†" * row.shared_machine + numbers.seconds(_tuning_seconds(row)),
+        _tuning_seconds,
+    )
+    fields = [_LABEL, Field(Column("Chosen", numeric=False), _chosen), time]
+    return tabulate("Tuned on validation rows", fields, [row for row in rows if _tunings(row)])
+
+
+def _brief(value: Any) -> str:
+    """A word or a short list of names or whole numbers. Curves, prose and nested data stay in the record."""
+    if isinstance(value, bool):
+        return numbers.trait(value)
+    if isinstance(value, list) and len(value) <= _LONGEST_LIST and all(type(v) in (int, str) for v in value):
+        return f"[{', '.join(map(str, value))}]" if value else "none"
+    return value if isinstance(value, str) and "\n" not in value else ""
+
+
+def _row_details(row: Row) -> str:
+    parts = []
+    for name in dict.fromkeys(["train_accuracy", *(name for r in row.records for name in r.details)]):
+        if name in _SHOWN_ELSEWHERE or name in row.published:
+            continue
+        if (mean := row.mean(name)) is not None:
+            text = numbers.format_of(name)(mean)
+        else:
+            texts = [text for record in row.records if (text := _brief(record.details.get(name)))]
+            text = _tally(texts, len(row.records))
+        parts += [f"{name.replace('_', ' ')}: {text}"] if text else []
+    return "; ".join(parts)
+
+
+def _details(rows: list[Row]) -> Table:
+    details = {row: text for row in rows if (text := _row_details(row))}
+    return tabulate("", [_LABEL, Field(Column("Details", numeric=False), details.__getitem__)], list(details))
+
+
+def _runs(row: Row) -> str:
+    seeds = {record.seed for record in row.records}
+    folds = {record.fold for record in row.records if record.fold is not None}
+    parts = {"seed": span(seeds) if seeds != {0} or folds else "", "fold": span(folds)}
+    return describe({name: text for name, text in parts.items() if text})
+
+
+def _reason(row: Row) -> str:
+    return (row.record.error or "none recorded").strip().partition("\n")[0]
+
+
+def _failures(rows: list[Row]) -> Table:
+    fields = [
+        *NAME,
+        Field(Column("Runs", numeric=False, under=True), _runs),
+        Field(Column("Status", numeric=False), lambda row: row.record.status),
+        Field(Column("Reason", numeric=False), _reason),
+    ]
+    table = tabulate("Without a result", fields, rows)
+    table.headings.clear()
+    return table

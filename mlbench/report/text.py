@@ -1,0 +1,46 @@
+"""Users' text, kept as text wherever it is written."""
+
+import re
+
+# Control codes, the marks that reverse the direction of writing, and halves of characters.
+_UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_BREAKS = re.compile(r"[\t\n\r\u2028\u2029]+")
+# An underscore between letters or digits starts no emphasis.
+_MARKDOWN = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_LATEX = str.maketrans(
+    {
+        **{character: f"\\{character}" for character in "&%$#_{}"},
+        **{character: f"{{{character}}}" for character in "[]*"},  # or a row's \\ would take them as its own
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "–": "--",
+        "±": r"$\pm$",
+        "×": r"$\times$",
+        "µ": r"$\mu$",
+        "ρ": r"$\rho$",
+        "α": r"$\alpha$",
+        "β": r"$\beta$",
+        "†": r"\dag{}",
+    }
+)
+
+
+def plain(text: object) -> str:
+    """One line that a terminal shows and does not obey. To pass it to rich, wrap it in ``rich.text.Text``."""
+    line = str(text)
+    if line.isprintable():
+        return line
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _BREAKS.sub(" ", line))
+
+
+def markdown(text: object) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", plain(text)).translate(_ENTITIES)
+
+
+def latex(text: object) -> str:
+    return plain(text).translate(_LATEX)

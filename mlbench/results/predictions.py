@@ -1,0 +1,86 @@
+"""Predictions as a small JSON file. docs/results.md gives the format.
+
+A report reads thousands of these but needs only which rows were right, so each column is packed on its own.
+"""
+
+import base64
+import json
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from mlbench.results.record import jsonable
+from mlbench.results.scores import encode
+from mlbench.schema import Predictions, UserError
+
+MAX_ROWS = 100_000_000
+_TYPES = ("|i1", "<i2", "<i4", "<i8")
+
+
+def _pack(values: np.ndarray) -> str:
+    low, high = int(values.min()), int(values.max())
+    dtype = next(t for t in _TYPES if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
+    return f"{dtype}:{base64.b64encode(zlib.compress(values.astype(dtype).tobytes())).decode()}"
+
+
+def _unpack(text: str, rows: int) -> np.ndarray:
+    dtype, packed = text.split(":")
+    if dtype not in _TYPES or type(rows) is not int or not 0 < rows <= MAX_ROWS:
+        raise ValueError(f"expected 1 to {MAX_ROWS:,} rows of integers")
+    size = rows * int(dtype[-1])
+    inflater = zlib.decompressobj()
+    raw = inflater.decompress(base64.b64decode(packed), size + 1)
+    if len(raw) != size or not inflater.eof:
+        raise ValueError(f"a column does not hold {rows:,} rows")
+    return np.frombuffer(raw, dtype)
+
+
+@lru_cache(maxsize=64)
+def _ids(text: str, rows: int) -> np.ndarray:
+    """Cases over the same test rows share one array."""
+    ids = np.cumsum(_unpack(text, rows), dtype=np.int64)
+    ids.flags.writeable = False
+    return ids
+
+
+@contextmanager
+def _opened(text: bytes, source: object) -> Iterator[dict[str, Any]]:
+    try:
+        yield json.loads(text)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError, zlib.error) as error:
+        raise UserError(f"{source} is damaged: {error}") from None
+
+
+def dumps(predictions: Predictions) -> str:
+    labels, truth, predicted = encode(predictions)
+    ids = np.asarray(predictions.ids).astype(np.int64, casting="same_kind")
+    if ids.shape != truth.shape:
+        raise ValueError(f"expected an id for each of {len(truth)} test rows, got shape {ids.shape}")
+    data = {
+        "rows": len(ids),
+        "labels": jsonable(labels),
+        "id_steps": _pack(np.diff(ids, prepend=0)),
+        "truth": _pack(truth),
+        "mistakes": _pack(np.where(predicted == truth, 0, predicted + 1)),
+    }
+    return json.dumps(data) + "\n"
+
+
+def loads(text: bytes, source: object) -> Predictions:
+    with _opened(text, source) as data:
+        labels = np.array(data["labels"])
+        truth, mistakes = (_unpack(data[name], data["rows"]) for name in ("truth", "mistakes"))
+        if labels.ndim != 1 or min(truth.min(), mistakes.min()) < 0:
+            raise ValueError("its labels are inconsistent")
+        predicted = np.where(mistakes == 0, truth, mistakes - 1)
+        return Predictions(_ids(data["id_steps"], data["rows"]), labels[truth], labels[predicted])
+
+
+def loads_hits(text: bytes, source: object) -> tuple[np.ndarray, np.ndarray]:
+    """Each test row's id, and whether it was labelled rightly."""
+    with _opened(text, source) as data:
+        return _ids(data["id_steps"], data["rows"]), _unpack(data["mistakes"], data["rows"]) == 0

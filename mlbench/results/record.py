@@ -1,0 +1,108 @@
+"""A record as JSON text, and back. Reading checks every field, so that later code can trust the types."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from itertools import chain
+from typing import Any, get_args
+
+from mlbench.schema import SCHEMA_VERSION, Result, Status, UserError
+
+_LARGEST = 2**64
+_REQUIRED = ("schema_version", "id", "status", "dataset", "model")
+_FRACTIONS = ("accuracy", "train_accuracy", "balanced_accuracy", "macro_f1")
+
+
+def is_number(value: Any) -> bool:
+    """Whether a value from a record is fit for arithmetic: not a bool, NaN, infinite or astronomical."""
+    return type(value) in (int, float) and -_LARGEST < value < _LARGEST
+
+
+def _is_matrix(value: Any) -> bool:
+    if type(value) is not list or any(type(row) is not list or len(row) != len(value) for row in value):
+        return False
+    cells = list(chain.from_iterable(value))
+    return set(map(type, cells)) == {int} and min(cells) >= 0 and max(cells) < _LARGEST
+
+
+_Kind = tuple[str, Callable[[Any], bool]]
+_BY_TYPE: dict[str, _Kind] = {
+    "str": ("text", lambda v: type(v) is str),
+    "bool": ("true or false", lambda v: type(v) is bool),
+    "int": ("a whole number, 0 or more", lambda v: type(v) is int and 0 <= v < _LARGEST),
+    "float": ("a number, 0 or more", lambda v: type(v) in (int, float) and 0 <= v < _LARGEST),
+    "Status": (f"one of {', '.join(get_args(Status))}", lambda v: v in get_args(Status)),
+    "dict[str, Any]": ("a mapping", lambda v: type(v) is dict),
+    "dict[str, float]": (
+        "a mapping to numbers",
+        lambda v: type(v) is dict and all(map(is_number, v.values())),
+    ),
+    "list[str]": ("a list of texts", lambda v: type(v) is list and set(map(type, v)) <= {str}),
+    "list[list[int]]": ("a square table of counts", _is_matrix),
+}
+_BY_NAME: dict[str, _Kind] = {
+    "seed": ("a whole number", lambda v: type(v) is int),
+    **dict.fromkeys(
+        _FRACTIONS, ("a fraction from 0 to 1", lambda v: type(v) in (int, float) and 0 <= v <= 1)
+    ),
+}
+_FIELDS = [
+    (
+        f.name,
+        str(f.type).endswith("| None"),
+        *_BY_NAME.get(f.name, _BY_TYPE[str(f.type).removesuffix(" | None")]),
+    )
+    for f in fields(Result)
+]
+
+
+def jsonable(value: Any) -> Any:
+    """The value in JSON's own types. NaN and infinity, which JSON lacks, become null."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [item if type(item) is int else jsonable(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)
+
+
+def dumps(result: Result) -> str:
+    """One field a line, which reads and diffs well."""
+    lines = (f' "{name}": {json.dumps(jsonable(value))}' for name, value in vars(result).items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def loads(text: str | bytes, source: object) -> Result:
+    """The record in ``text``, or a UserError that names ``source`` and the fault."""
+
+    def damaged(why: object) -> UserError:
+        return UserError(f"{source} is damaged: {why}")
+
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise damaged(f"it is not JSON ({error})") from None
+    if not isinstance(data, dict):
+        raise damaged("it holds no record")
+    version = data.get("schema_version")
+    if type(version) is int and version > SCHEMA_VERSION:
+        raise UserError(
+            f"{source} is in format {version}, and this mlbench reads up to format {SCHEMA_VERSION}: "
+            "upgrade mlbench"
+        )
+    if missing := [name for name in _REQUIRED if name not in data]:
+        raise damaged(f"it lacks {', '.join(missing)}")
+    known = {}
+    for name, optional, kind, fits in _FIELDS:
+        if name in data:
+            value = known[name] = data[name]
+            if not ((optional and value is None) or fits(value)):
+                raise damaged(f"{name} must be {kind}, not {value!r:.40}")
+    result = Result(**known)
+    if result.confusion is not None and len(result.confusion) != len(result.classes or ()):
+        raise damaged("confusion must have a row for each of its classes")
+    return result

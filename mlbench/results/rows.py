@@ -1,0 +1,245 @@
+"""Records folded into rows, and rows gathered into the groups within which they may be compared."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from mlbench.results.cases import data_settings, frozen, machine_key, model_key, shuffled, task_key
+from mlbench.results.record import is_number
+from mlbench.results.row import Row, describe
+from mlbench.results.statistics import holm, mcnemar, tally
+from mlbench.results.store import Store
+from mlbench.schema import Result, UserError
+
+__all__ = ["SORTS", "Group", "Row", "rows"]
+
+SCORES = ("accuracy", "balanced_accuracy", "macro_f1")
+MACHINE_COSTS = ("train_seconds", "test_seconds", "latency_ms", "peak_memory_mb")
+SORTS = (*SCORES, "parameters", "model_bytes", *MACHINE_COSTS)
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Group:
+    """Rows with the same data, subset, test rows, protocol and evaluation split.
+
+    ``rows`` are the cases that ran, those beyond the studies last. ``qualifier`` is whatever the title needs
+    to tell this group from others on the same data set, and ``problems`` names predictions that are damaged.
+    """
+
+    rows: list[Row] = field(default_factory=list)
+    failures: list[Row] = field(default_factory=list)
+    qualifier: dict[str, Any] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def record(self) -> Result:
+        return (self.rows or self.failures)[0].record
+
+    @property
+    def dataset(self) -> str:
+        return self.record.dataset
+
+    @property
+    def protocol(self) -> str:
+        return self.record.protocol
+
+    @property
+    def title(self) -> str:
+        path = self.record.dataset_params.get("path")
+        parts = [
+            str(path).rpartition("/")[2] if path else self.dataset,
+            describe(self.qualifier),
+            "" if self.protocol == "batch" else self.protocol,
+            "" if self.record.evaluate == "test" else f"scored on {self.record.evaluate} rows",
+        ]
+        return ", ".join(filter(None, parts))
+
+    def by_machine(self) -> list[list[Row]]:
+        """The sets of rows whose times may be compared."""
+        return gather(self.rows, lambda row: row.machine)
+
+
+def gather(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """The items that share a key, in order of first appearance."""
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return list(found.values())
+
+
+def rows(records: Iterable[Result], store: Store | None, sort: str | None = None) -> list[Group]:
+    """Each case's latest record, folded, grouped, labelled and tested. ``records`` come oldest first."""
+    if sort is not None and sort not in SORTS:
+        raise UserError(f"cannot sort by {sort!r}: choose from {', '.join(SORTS)}")
+    groups = []
+    for task in gather(records, task_key):
+        folded = [row for history in gather(task, _row_key) for row in _fold(history)]
+        label(folded)
+        groups += _split(_in_reading_order(folded), store)
+    for group in groups:
+        _test(group)
+        _sort(group, sort)
+    _qualify(groups)
+    return groups
+
+
+def _row_key(record: Result) -> Hashable:
+    return model_key(record), machine_key(record)
+
+
+def _fold(history: list[Result]) -> list[Row]:
+    """A row of the runs that worked, and one for each reason why others did not."""
+    # A case keeps its published figures when it is run again outside the experiment that carries them.
+    published = {name: value for record in history for name, value in record.published.items()}
+    runs = {(record.seed, record.fold or 0): record for record in history}
+    outcomes = gather((runs[key] for key in sorted(runs)), lambda r: r.status == "ok" or (r.status, r.error))
+    return [Row(records, published) for records in outcomes]
+
+
+def _differing(settings: list[dict[str, Any]]) -> list[str]:
+    names = dict.fromkeys(name for each in settings for name in each)
+    return [name for name in names if len({frozen(each.get(name)) for each in settings}) > 1]
+
+
+def _own_settings(record: Result) -> dict[str, Any]:
+    features = {f"features.{name}": value for name, value in record.feature_params.items()}
+    return {**record.params, **features}
+
+
+def label(folded: list[Row]) -> None:
+    """Give each row the settings in which it differs from the model's other rows, or from the rest."""
+    for family in gather(folded, lambda row: row.model):
+        own = [_own_settings(row.record) for row in family]
+        names = _differing([row.record.params for row in family])
+        names += [name for name in _differing(own) if name not in names and _varies(name, own)]
+        for row, settings in zip(family, own, strict=True):
+            row.settings = {name: settings[name] for name in names if name in settings}
+    shared = [
+        {
+            "features": row.record.features,
+            "tune": row.record.tune or None,
+            "shuffle": shuffled(row.record) or None,
+            "hardware": row.record.hardware,
+            "threads": row.record.threads,
+            "cpu": row.record.environment.get("cpu"),
+        }
+        for row in folded
+    ]
+    names = _differing(shared)
+    for row, settings in zip(folded, shared, strict=True):
+        row.settings |= {name: settings[name] for name in names if settings[name] is not None}
+
+
+def _varies(name: str, settings: list[dict[str, Any]]) -> bool:
+    """Whether a setting differs among those that have it."""
+    return len({frozen(each[name]) for each in settings if name in each}) > 1
+
+
+def _in_reading_order(folded: list[Row]) -> list[Row]:
+    """Models as they first ran, and each model's rows by their settings."""
+
+    def settings(row: Row) -> list[tuple[str, float, str]]:
+        return [(k, v, "") if is_number(v) else (k, 0, str(v)) for k, v in row.settings.items()]
+
+    return [row for family in gather(folded, lambda row: row.model) for row in sorted(family, key=settings)]
+
+
+def read_tally(row: Row, store: Store | None) -> None:
+    """Give a row its tally, if all of its runs have predictions."""
+    hits = [store.hits(record.id) for record in row.records] if store else []
+    if hits and all(hits):
+        row.tally = tally([each for each in hits if each])
+
+
+def _split(folded: list[Row], store: Store | None) -> list[Group]:
+    """One task's rows, kept apart where seeds, missing folds or a changed loader gave them other data."""
+    groups: list[Group] = []
+    by_rows: dict[Hashable, list[tuple[Group, dict[Hashable, str | None]]]] = defaultdict(list)
+    by_hashes: dict[Hashable, Group] = {}
+    home: dict[Hashable, Group] = {}
+    problems = {}
+    for row in (ran := [row for row in folded if row.record.status == "ok"]):
+        try:
+            read_tally(row, store)
+        except UserError as error:
+            problems[row] = str(error)
+    for row in ran:
+        data = {(r.seed, r.fold, shuffled(r)): r.data_hash for r in row.records}
+        hashes = frozenset(data.values()), row.test_rows
+        if (group := by_hashes.get(hashes)) is None:
+            candidates = by_rows[row.tally.ids.tobytes()] if row.tally else []
+            agreeing = (c for c in candidates if all(c[1].get(run, h) == h for run, h in data.items()))
+            if (found := next(agreeing, None)) is None:
+                candidates.append(found := (Group(), {}))
+                groups.append(found[0])
+            found[1].update(data.items())
+            group = by_hashes[hashes] = found[0]
+        group.rows.append(row)
+        group.problems += [problems[row]] if row in problems else []
+        home[_row_key(row.record)] = group
+    groups = sorted(groups, key=lambda group: -len(group.rows)) or [Group()]
+    for row in folded:
+        if row.record.status != "ok":
+            home.get(_row_key(row.record), groups[0]).failures.append(row)
+    return groups
+
+
+def paired_p(first: Row, second: Row) -> float | None:
+    """McNemar's p-value, if both rows have predictions for the same test rows."""
+    a, b = first.tally, second.tally
+    if a and b and (a.ids is b.ids or (len(a.ids) == len(b.ids) and (a.ids == b.ids).all())):
+        return mcnemar(a.right, b.right)
+    return None
+
+
+def _test(group: Group) -> None:
+    """Test every row against the most accurate."""
+    scored = [row for row in group.rows if row.accuracy is not None]
+    if len(scored) < 2:
+        return
+    best = max(scored, key=lambda row: row.accuracy or 0)
+    tests = {row: p for row in scored if row is not best and (p := paired_p(best, row)) is not None}
+    best.best = bool(tests)
+    for row, p in zip(tests, holm(list(tests.values())), strict=True):
+        row.p_value = p
+
+
+def _sort(group: Group, sort: str | None) -> None:
+    def rank(row: Row) -> tuple[bool, float]:
+        value = row.mean(sort) if sort else None
+        return value is None, (value or 0) * (-1 if sort in SCORES else 1)
+
+    parts = group.by_machine() if sort in MACHINE_COSTS else [group.rows]
+    ranked = [row for part in parts for row in sorted(part, key=rank)]
+    group.rows = sorted(ranked, key=lambda row: row.beyond_studies)
+
+
+def span(numbers: Iterable[int]) -> str:
+    """``0-4,7`` for 0, 1, 2, 3, 4 and 7."""
+    runs = gather(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
+    return ",".join(f"{run[0][1]}-{run[-1][1]}" if run[1:] else str(run[0][1]) for run in runs)
+
+
+def _qualify(groups: list[Group]) -> None:
+    """Add to titles until no two are equal: settings first, then seeds and folds, then the data's hashes."""
+
+    def runs(group: Group) -> list[Result]:
+        return [record for row in group.rows or group.failures for record in row.records]
+
+    marks: list[Callable[[Group], dict[str, Any]]] = [
+        lambda group: data_settings(group.record),
+        lambda group: group.record.protocol_params,
+        lambda group: {"content": (group.record.source_hash or "")[:8] or None},
+        lambda group: {"seed": span(record.seed for record in runs(group))},
+        lambda group: {"fold": span(r.fold for r in runs(group) if r.fold is not None) or None},
+        lambda group: {"data": (group.record.data_hash or "")[:8] or None},
+    ]
+    for mark in marks:
+        for namesakes in gather(groups, lambda group: group.title):
+            settings = [mark(group) for group in namesakes]
+            names = _differing(settings)
+            for group, own in zip(namesakes, settings, strict=True):
+                group.qualifier |= {name: own[name] for name in names if own.get(name) is not None}

@@ -1,0 +1,39 @@
+"""Records as CSV rows that a spreadsheet opens without running anything."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Any
+
+from mlbench.schema import Result
+
+_FIELDS = [f.name for f in fields(Result) if f.name not in {"classes", "confusion", "details", "environment"}]
+_ENVIRONMENT = ["cpu", "time", "git_commit", "code_version"]
+COLUMNS = [*_FIELDS, "details", *_ENVIRONMENT]
+
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+
+
+def cell(value: Any) -> Any:
+    """Text goes on one line, behind an apostrophe if it would start a formula. Mappings become JSON."""
+    if isinstance(value, str):
+        text = value if value.isprintable() else _CONTROLS.sub(" ", value)
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    if isinstance(value, dict | list):
+        return json.dumps(value) if value else ""
+    return value
+
+
+def to_csv(rows: Iterable[Iterable[Any]]) -> str:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    return out.getvalue()
+
+
+def record_row(result: Result) -> list[Any]:
+    """A value for each of COLUMNS. Of the details it keeps the single values, and leaves out curves."""
+    details = {key: value for key, value in result.details.items() if not isinstance(value, dict | list)}
+    return [*(getattr(result, name) for name in _FIELDS), details, *map(result.environment.get, _ENVIRONMENT)]

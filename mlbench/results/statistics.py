@@ -1,0 +1,75 @@
+"""Intervals and paired tests over test rows. docs/statistics.md gives the reasoning."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+ALPHA = 0.05
+_Z = 1.959963984540054  # the normal distribution's 97.5% point
+
+
+def wilson(accuracy: float, n: int) -> tuple[float, float]:
+    """Wilson's 95% interval for an accuracy measured on ``n`` rows."""
+    pull = _Z * _Z / n
+    centre = (accuracy + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * accuracy * (1 - accuracy) + pull * pull / 4) / (1 + pull)
+    return max(0.0, min(accuracy, centre - half)), min(1.0, max(accuracy, centre + half))
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Each distinct test row's id, ascending, and the share of its predictions that were right."""
+
+    ids: np.ndarray
+    right: np.ndarray
+
+
+def tally(hits: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tally:
+    """Fold runs, each given as (ids, right), so that a test row counts once however often it was predicted."""
+    ids, right = hits[0]
+    if all(other is ids for other, _ in hits) and (ids[1:] > ids[:-1]).all():
+        return Tally(ids, np.mean([right for _, right in hits], axis=0) if hits[1:] else right)
+    ids, position = np.unique(np.concatenate([ids for ids, _ in hits]), return_inverse=True)
+    right = np.concatenate([right for _, right in hits])
+    return Tally(ids, np.bincount(position, weights=right) / np.bincount(position))
+
+
+def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
+    """The two-sided p-value that two models, right on these shares of the same rows, are equally accurate.
+
+    With one prediction a row, this is McNemar's exact test. With repeats, the differences are rescaled to
+    the counts of wins and losses that have Durkalski's statistic for clustered pairs, (Σd)² / Σd².
+    """
+    if first.dtype == second.dtype == bool:
+        wins, losses = int(np.count_nonzero(first > second)), int(np.count_nonzero(first < second))
+        return _sign_test(min(wins, losses), wins + losses)
+    difference = np.subtract(first, second, dtype=float)
+    total = float(np.abs(difference).sum())
+    if total == 0:
+        return 1.0
+    unit = float(np.square(difference).sum()) / total
+    fewer = (total - abs(float(difference.sum()))) / 2
+    return _sign_test(round(fewer / unit), round(total / unit))
+
+
+def _sign_test(k: int, n: int) -> float:
+    """Twice the chance of at most ``k`` heads in ``n`` fair tosses."""
+    if 2 * k + 1 >= n:
+        return 1.0
+    term = math.exp(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) - n * math.log(2))
+    tail = 0.0
+    while term > tail * 1e-12:
+        tail += term
+        term *= k / (n - k + 1)
+        k -= 1
+    return min(1.0, 2 * tail)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's adjusted p-values, in the order given."""
+    adjusted, floor = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[index] = floor = min(1.0, max(floor, (len(p_values) - rank) * p_values[index]))
+    return adjusted
