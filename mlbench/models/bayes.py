@@ -1,0 +1,232 @@
+"""The Bayes classifier with one full-covariance Gaussian for each class."""
+
+from functools import cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.utils.validation import check_is_fitted
+
+from mlbench.models import progress
+from mlbench.models.base import Classifier, check_number, count_threads
+from mlbench.models.gaussians import WIDE, Densities, moments
+from mlbench.models.state import check_array, check_sizes
+from mlbench.models.threads import blocks, spread
+from mlbench.schema import Explanation, Reference, Unsupported
+
+MAX_COVARIANCE_ENTRIES = 2**29
+MIN_RIDGE = 1e-9
+HALF_RIDGE_ENTRIES_PER_ROW = 50
+
+
+class GaussianBayes(Classifier):
+    """Gives a row the class whose Gaussian, weighted by the class's share of the rows, is highest there.
+
+    Each covariance gets a ridge. With all d features scaled to their ranges, and n rows in the mean class,
+    it is the mean variance within classes times ``regularization * d² / (d² + 50 n) + 1 / class size``. So
+    it ignores each column's units, and fades as rows outnumber a covariance's entries. Constant columns
+    are left out.
+
+    Fitted: ``class_counts_`` (classes,), ``means_`` (classes, features), ``scatters_`` and ``covariances_``
+    (classes, features, features), and each feature's ``lowest_`` and ``highest_`` value.
+
+    >>> GaussianBayes().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"]).predict([[7]]).tolist()
+    ['high']
+    """
+
+    def __init__(self, regularization: float = 1.0, n_jobs: int | None = -1) -> None:
+        self.regularization = regularization
+        self.n_jobs = n_jobs
+
+    def check_params(self) -> None:
+        check_number("regularization", self.regularization, 0)
+        count_threads(self.n_jobs)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        vars(self).pop("classes_", None)
+        self.partial_fit(X, y)._densities()
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Add rows, of any classes. The model is the one that ``fit`` gives for all the rows so far.
+
+        After fewer rows than features, factoring the covariances waits for the next prediction.
+        """
+        self.check_params()
+        first = not hasattr(self, "classes_")
+        X, y = self._training_rows(X, y, reset=first)
+        codes = self._make_room(y, classes, first)
+        np.minimum(self.lowest_, _extreme(np.minimum, X), out=self.lowest_)
+        np.maximum(self.highest_, _extreme(np.maximum, X), out=self.highest_)
+        order = np.argsort(codes.astype(np.min_scalar_type(len(self.classes_))), kind="stable")
+        members = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
+        n_jobs = self.n_jobs if X.size > 2**14 * len(members) else 1
+        for done, _ in enumerate(spread(lambda rows: self._absorb(X, rows, codes[rows[0]]), members, n_jobs)):
+            progress.report(done + 1, len(members))
+        width = X.shape[1]
+        self.n_parameters_ = len(self.classes_) * (width * width + width + 1)
+        self.n_epochs_ = 1
+        self.details_: dict[str, Any] = {}
+        self._factored: list[Densities] = []
+        if len(X) > max(width, WIDE):
+            self._densities()
+        return self
+
+    def predict_joint_log_proba(self, X: ArrayLike) -> np.ndarray:
+        """log p(row | class) + log p(class), of shape (rows, classes)."""
+        return self._by_blocks(self._test_rows(X), lambda scores: scores)
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return softmax(self.predict_joint_log_proba(X), axis=1)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self._by_blocks(self._test_rows(X), lambda scores: scores.argmax(axis=1))
+        return self.classes_[best]
+
+    def explain(self, X: ArrayLike) -> list[Explanation]:
+        """Each class's log-likelihood, prior included, and each feature's part in the winner's lead.
+
+        The parts sum to the gap between the two best classes. They come from the symmetric square root of
+        each covariance, so the order of the columns does not matter; the priors are shared out evenly.
+        """
+        X = self._test_rows(X)
+        seen, varying = np.flatnonzero(self.class_counts_), self._varying()
+        span = (self.highest_ - self.lowest_)[varying]
+        ridges = self._ridges()
+
+        @cache
+        def axes(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            variances, vectors = np.linalg.eigh(self._covariance(k, varying, ridges) / np.outer(span, span))
+            prior = np.log(self.class_counts_[k]) / max(1, len(span))
+            return np.sqrt(variances), vectors, prior - vectors**2 @ np.log(variances) / 2
+
+        def parts(row: np.ndarray, k: int) -> np.ndarray:
+            deviations, vectors, base = axes(k)
+            white = vectors @ ((row - self.means_[k])[varying] / span @ vectors / deviations)
+            return base - white**2 / 2
+
+        labels, explanations = self.classes_.tolist(), []
+        for row, scores in zip(X, self._by_blocks(X, lambda scores: scores), strict=True):
+            best = seen[np.argsort(-scores[seen], kind="stable")[:2]].tolist()
+            winner, *rivals = (
+                Reference("gaussian", k, labels[k], "log-likelihood", float(scores[k]), (), mean, mean)
+                for k, mean in zip(best, self.means_[best], strict=True)
+            )
+            contributions = np.zeros(len(row))
+            contributions[varying] = parts(row, best[0]) - parts(row, best[-1])
+            by_class = {labels[k]: float(scores[k]) for k in seen}
+            explanations.append(
+                Explanation(winner.label, winner, rivals[0] if rivals else None, contributions, by_class)
+            )
+        return explanations
+
+    @property
+    def covariances_(self) -> np.ndarray:
+        """Each class's covariance over its rows, without the ridge."""
+        check_is_fitted(self, "classes_")
+        return self.scatters_ / np.maximum(self.class_counts_, 1)[:, None, None]
+
+    def check_state(self) -> None:
+        self.check_params()
+        n_classes, width = check_sizes(self)
+        check_array(self, "means_", "f", (n_classes, width))
+        check_array(self, "scatters_", "f", (n_classes, width, width))
+        check_array(self, "lowest_", "f", (width,))
+        check_array(self, "highest_", "f", (width,))
+        if not check_array(self, "class_counts_", "i", (n_classes,), 0).any():
+            raise ValueError("class_counts_ counts no rows")
+        self._densities()  # LinAlgError, a ValueError, unless the scatters are those of real rows
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_factored"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _factored=[])
+
+    def _make_room(self, y: np.ndarray, declared: ArrayLike | None, first: bool) -> np.ndarray:
+        """Give every new class empty moments, and return each label's class index."""
+        known, width = getattr(self, "classes_", None), self.n_features_in_
+        codes, moved = self._add_classes(y, declared)
+        n_classes = len(self.classes_)
+        if n_classes * width * width > MAX_COVARIANCE_ENTRIES:
+            del self.classes_
+            if known is not None:
+                self.classes_ = known
+            raise Unsupported(
+                f"{n_classes:,} classes of {width:,} features need {n_classes * width * width:,} covariance "
+                f"entries, and the limit is {MAX_COVARIANCE_ENTRIES:,}"
+            )
+        if n_classes > len(moved):
+            counts, means = np.zeros(n_classes, np.int64), np.zeros((n_classes, width))
+            scatters = np.zeros((n_classes, width, width))
+            if first:
+                self.lowest_, self.highest_ = np.full(width, np.inf), np.full(width, -np.inf)
+            else:
+                counts[moved], means[moved], scatters[moved] = self.class_counts_, self.means_, self.scatters_
+            self.class_counts_: np.ndarray = counts
+            self.means_: np.ndarray = means
+            self.scatters_: np.ndarray = scatters
+        return codes
+
+    def _absorb(self, X: np.ndarray, rows: np.ndarray, k: int) -> None:
+        """Merge the moments of ``X[rows]`` into class k's, by the pairwise update for variances."""
+        old, new = int(self.class_counts_[k]), len(rows)
+        mean = X[rows[0]]
+        if new > 1:
+            mean, scatter = moments(X, rows)
+            self.scatters_[k] += scatter
+        step = mean - self.means_[k]
+        if old:
+            weighted = step * np.sqrt(old * new / (old + new))
+            self.scatters_[k] += np.outer(weighted, weighted)
+        self.means_[k] += step * (new / (old + new))
+        self.class_counts_[k] += new
+
+    def _varying(self) -> np.ndarray:
+        return np.flatnonzero(self.highest_ > self.lowest_)
+
+    def _ridges(self) -> np.ndarray:
+        """Each class's ridge, as a share of a feature's squared range."""
+        counts, varying = self.class_counts_, self._varying()
+        squares = np.einsum("kii->i", self.scatters_)[varying] / (self.highest_ - self.lowest_)[varying] ** 2
+        variance = squares.sum() / max(1, len(varying)) / counts.sum()
+        entries = len(varying) ** 2
+        scarcity = entries / (entries + HALF_RIDGE_ENTRIES_PER_ROW * counts[counts > 0].mean())
+        strength = self.regularization * scarcity + 1 / np.maximum(counts, 1)
+        return np.maximum(variance * strength, MIN_RIDGE)
+
+    def _covariance(self, k: int, varying: np.ndarray, ridges: np.ndarray) -> np.ndarray:
+        covariance = self.scatters_[k].take(varying, axis=0).take(varying, axis=1)
+        covariance /= max(1, self.class_counts_[k])
+        covariance.flat[:: len(varying) + 1] += ridges[k] * (self.highest_ - self.lowest_)[varying] ** 2
+        return covariance
+
+    def _densities(self) -> Densities:
+        if not self._factored:
+            seen, varying, ridges = np.flatnonzero(self.class_counts_), self._varying(), self._ridges()
+            means = self.means_[seen][:, varying]
+            self._factored[:] = [
+                Densities(means, lambda i: self._covariance(seen[i], varying, ridges), self.n_jobs)
+            ]
+        return self._factored[0]
+
+    def _by_blocks(self, X: np.ndarray, reduce: Any) -> np.ndarray:
+        """``reduce`` of the joint log-likelihoods, one block of rows at a time."""
+        densities, varying, seen = self._densities(), self._varying(), np.flatnonzero(self.class_counts_)
+        priors = np.log(self.class_counts_[seen] / self.class_counts_.sum())
+
+        def score(block: np.ndarray) -> np.ndarray:
+            scores = np.full((len(block), len(self.classes_)), -np.inf)
+            scores[:, seen] = densities(block.take(varying, axis=1)) + priors
+            return reduce(scores)
+
+        return np.concatenate(list(spread(score, blocks(X, densities.block_rows), self.n_jobs)))
+
+
+def _extreme(pick: np.ufunc, X: np.ndarray) -> np.ndarray:
+    """``pick.reduce`` down the columns. NumPy is slow on narrow rows, so 64 of them are laid side by side."""
+    whole = len(X) // 64 * 64
+    if whole and X.flags.c_contiguous:
+        X = np.vstack([pick.reduce(X[:whole].reshape(whole // 64, -1)).reshape(64, -1), X[whole:]])
+    return pick.reduce(X)

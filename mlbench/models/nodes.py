@@ -1,0 +1,180 @@
+"""What the tree and the forest share: trees grown by scikit-learn, and kept as plain arrays."""
+
+from collections.abc import Iterable
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+from sklearn.tree import DecisionTreeClassifier
+
+from mlbench.models.base import Classifier, check_choice, check_number
+from mlbench.models.state import check_array, check_sizes
+from mlbench.models.threads import blocks
+from mlbench.schema import Unsupported
+
+LEAF = -1
+# While a tree grows, scikit-learn holds a float64 for every class in every node.
+MAX_GROWING_SHARES = 2**29
+NODE_ARRAYS = ("left_", "right_", "feature_", "threshold_", "node_rows_", "outcome_")
+
+
+class Trees(Classifier):
+    """One or more decision trees, laid end to end.
+
+    Tree t has the nodes from ``roots_[t]`` to ``roots_[t + 1]``. For each node, ``left_`` and ``right_`` are
+    its children, counted from its root (-1 in a leaf); a row goes left if its value of ``feature_``, as a
+    float32, is at most ``threshold_``; and ``node_rows_`` counts the distinct training rows that reached it.
+    A leaf's class shares are ``shares_[outcome_]``; a fork's ``outcome_`` is its majority class.
+    """
+
+    max_depth: int | None
+    max_features: int | str | None
+    min_samples_leaf: int
+    left_: np.ndarray
+    right_: np.ndarray
+    feature_: np.ndarray
+    threshold_: np.ndarray
+    node_rows_: np.ndarray
+    outcome_: np.ndarray
+
+    def check_params(self) -> None:
+        if self.max_depth is not None:
+            check_number("max_depth", self.max_depth, 1, whole=True)
+        if isinstance(self.max_features, str):
+            check_choice("max_features", self.max_features, ("sqrt", "log2"))
+        elif self.max_features is not None:
+            check_number("max_features", self.max_features, 1, whole=True)
+        check_number("min_samples_leaf", self.min_samples_leaf, 1, whole=True)
+
+    def check_state(self) -> None:
+        n_classes, width = check_sizes(self)
+        count = len(check_array(self, "left_", "i", (None,)))
+        roots = check_array(self, "roots_", "i", (None,), 0, count)
+        if len(roots) < 2 or roots[0] != 0 or roots[-1] != count or (np.diff(roots) < 1).any():
+            raise ValueError("roots_ does not divide the nodes into trees")
+        outcomes = len(check_array(self, "shares_", "f", (None, n_classes), 0, 1))
+        check_array(self, "outcome_", "i", (count,), 0, outcomes - 1)
+        check_array(self, "right_", "i", (count,))
+        check_array(self, "feature_", "i", (count,), 0, width - 1)
+        check_array(self, "threshold_", "f", (count,))
+        check_array(self, "node_rows_", "i", (count,), 0)
+        sizes = np.repeat(np.diff(roots), np.diff(roots))
+        places = np.arange(count) - np.repeat(roots[:-1], np.diff(roots))
+        for child in (self.left_, self.right_):
+            if not np.where(self.left_ == LEAF, child == LEAF, (child > places) & (child < sizes)).all():
+                raise ValueError("a node's children must follow it in its own tree")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_walkers"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _walkers=[])
+
+    def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """The rows by column, which is how a split reads them, and each row's class index."""
+        self.check_params()
+        X, y = self._training_rows(X, y, reset=True)
+        classes, codes = np.unique(y, return_inverse=True)
+        leaves = min(len(X) // self.min_samples_leaf, 2 ** min(self.max_depth or 62, 62))
+        if 2 * leaves * len(classes) > MAX_GROWING_SHARES:
+            raise Unsupported(
+                f"a tree of up to {leaves:,} leaves and {len(classes):,} classes could take over "
+                f"{MAX_GROWING_SHARES * 8 // 2**30} GiB to grow; set max_depth or raise min_samples_leaf"
+            )
+        self.classes_ = classes
+        columns = np.empty(X.shape, np.float32, order="F")
+        for source, target in zip(blocks(X, 256), blocks(columns, 256), strict=True):
+            target[:] = as_float32(source)
+        return columns, codes
+
+    def _grow(
+        self, X: np.ndarray, codes: np.ndarray, seed: Any, weights: np.ndarray | None = None
+    ) -> list[Any]:
+        """One tree's NODE_ARRAYS, then its mixed leaves' places and shares, then its depth."""
+        most = self.max_features
+        grower = DecisionTreeClassifier(
+            max_depth=self.max_depth,
+            max_features=most if most is None or isinstance(most, str) else min(most, X.shape[1]),
+            min_samples_leaf=self.min_samples_leaf,
+            random_state=seed,
+        )
+        tree = grower.fit(X, codes, sample_weight=weights, check_input=False).tree_
+        shares = tree.value[:, 0]
+        majority = shares.argmax(axis=1)
+        mixed = np.flatnonzero((tree.children_left == LEAF) & (shares[np.arange(len(shares)), majority] < 1))
+        whole = (tree.children_left, tree.children_right, tree.feature.clip(0), tree.n_node_samples, majority)
+        left, right, feature, rows, outcome = (array.astype(np.int32) for array in whole)
+        return [
+            left,
+            right,
+            feature,
+            tree.threshold.copy(),
+            rows,
+            outcome,
+            mixed,
+            shares[mixed],
+            tree.max_depth,
+        ]
+
+    def _keep(self, grown: Iterable[list[Any]]) -> None:
+        *arrays, mixed, shares, depths = zip(*grown, strict=True)
+        for name, parts in zip(NODE_ARRAYS, arrays, strict=True):
+            setattr(self, name, np.concatenate(parts))
+        self.roots_ = np.cumsum([0, *map(len, arrays[0])])
+        self.shares_ = np.vstack([np.eye(len(self.classes_)), *shares])
+        places = np.concatenate([root + leaves for root, leaves in zip(self.roots_, mixed, strict=False)])
+        self.outcome_[places] = len(self.classes_) + np.arange(len(places))
+        leaves = int((self.left_ == LEAF).sum())
+        self.n_parameters_ = 4 * (len(self.left_) - leaves) + leaves + len(places) * len(self.classes_)
+        self.n_epochs_ = 1
+        self.details_: dict[str, Any] = {
+            "nodes": len(self.left_),
+            "leaves": leaves,
+            "depth": int(max(depths)),
+        }
+        self._walkers: list[Any] = []
+        self._trees()
+
+    def _trees(self) -> list[Any]:
+        """scikit-learn's compiled walker for each tree, built from the arrays."""
+        if not self._walkers:
+            self.check_state()
+            self._walkers[:] = [self._walker(slice(*ends)) for ends in pairwise(self.roots_.tolist())]
+        return self._walkers
+
+    def _walker(self, part: slice) -> Any:
+        tree_type, node_type = _pickled_form()
+        nodes = np.zeros(part.stop - part.start, node_type)
+        nodes["left_child"], nodes["right_child"] = self.left_[part], self.right_[part]
+        nodes["feature"], nodes["threshold"] = self.feature_[part], self.threshold_[part]
+        tree = tree_type(self.n_features_in_, np.ones(1, np.intp), 1)
+        values = np.zeros((len(nodes), 1, 1))
+        tree.__setstate__({"max_depth": 0, "node_count": len(nodes), "nodes": nodes, "values": values})
+        return tree
+
+    def _votes(self, X: np.ndarray) -> np.ndarray:
+        """The trees' mean class shares, of shape (rows, classes)."""
+        X = as_float32(X)
+        leaves = np.stack([tree.apply(X) for tree in self._trees()]) + self.roots_[:-1, None]
+        outcomes = self.outcome_.take(leaves).T.ravel()
+        starts = np.arange(0, leaves.size + 1, len(leaves), dtype=np.int32)
+        chosen = csr_array((np.ones(leaves.size), outcomes, starts), shape=(len(X), len(self.shares_)))
+        return chosen @ self.shares_ / len(leaves)
+
+
+def as_float32(X: np.ndarray) -> np.ndarray:
+    try:
+        with np.errstate(over="raise"):
+            return X.astype(np.float32, copy=False)
+    except FloatingPointError:
+        raise ValueError("trees compare float32 values, and a value is too large for one") from None
+
+
+@cache
+def _pickled_form() -> tuple[Any, np.dtype]:
+    """The class and the node type with which the installed scikit-learn rebuilds a pickled tree."""
+    tree_type, _, state = DecisionTreeClassifier(random_state=0).fit([[0]], [0]).tree_.__reduce__()
+    return tree_type, state["nodes"].dtype

@@ -1,0 +1,201 @@
+"""One layer of sigmoid or tanh units, trained one sample at a time. docs/sigmoid.md derives the update."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state
+
+from mlbench.models import progress
+from mlbench.models.base import Classifier, check_choice, check_number
+from mlbench.models.checkpoints import Checkpoints
+from mlbench.models.state import check_array, check_sizes
+from mlbench.models.threads import blocks, one_blas_thread
+
+BLOCK = 64
+SWEEP_OUTPUTS = 1024
+TILE = 2**18
+# Both activations are a tanh, which cannot overflow: sigmoid(z) = (1 + tanh(z / 2)) / 2. With
+# u = tanh(gain * z) and targets s = ±1, the error is gain * (u - s) and the slope is gain² * (1 - u²).
+GAINS = {"sigmoid": 0.5, "tanh": 1.0}
+
+
+class SigmoidNetwork(Classifier):
+    """A unit for each class, trained by per-sample gradient descent on the squared error.
+
+    Inputs are scaled to [0, 1] by ``bounds``, or else by each feature's range in the first rows seen. With
+    ``checkpoint_dir``, every epoch is saved there, and a fit of the same rows and settings goes on from it.
+
+    Fitted: ``weights_`` (classes, 1 + features), bias first; ``weights_by_epoch_``, which is not stored with
+    the model; and ``details_["learning_curve"]["loss"]``, the mean loss of each epoch's samples.
+    """
+
+    def __init__(
+        self,
+        activation: str = "sigmoid",
+        learning_rate: float = 0.1,
+        epochs: int = 20,
+        bounds: tuple[float, float] | None = None,
+        random_state: int | None = 0,
+        checkpoint_dir: str | None = None,
+    ) -> None:
+        self.activation = activation
+        self.learning_rate = learning_rate
+        self.epochs = epochs
+        self.bounds = bounds
+        self.random_state = random_state
+        self.checkpoint_dir = checkpoint_dir
+
+    def check_params(self) -> None:
+        check_choice("activation", self.activation, GAINS)
+        check_number("learning_rate", self.learning_rate, 0, open_low=True)
+        check_number("epochs", self.epochs, 1, whole=True)
+        if self.bounds is not None and not (
+            np.shape(self.bounds) == (2,) and -np.inf < self.bounds[0] < self.bounds[1] < np.inf
+        ):
+            raise ValueError(f"bounds must be (low, high) with low < high, not {self.bounds!r}")
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        vars(self).pop("classes_", None)
+        X, codes = self._begin(X, y, None)
+        settings = (self.activation, self.learning_rate, self.seed_, self.low_, self.scale_)
+        saved = Checkpoints(self.checkpoint_dir, X, codes, *settings)
+        history = saved.load(self.epochs)
+        if history:
+            self.weights_ = history[-1]["weights"].copy()
+            self.details_["resumed_after_epoch"] = len(history)
+        for epoch in range(len(history), self.epochs):
+            order = np.random.default_rng([self.seed_, 1, epoch]).permutation(len(X))
+            with one_blas_thread():
+                loss = self._descend(X, codes, order)
+            history.append({"weights": self.weights_.copy(), "loss": np.array(loss)})
+            saved.save(epoch, history[-1])
+            progress.report(epoch + 1, self.epochs)
+        self.n_epochs_ = self.epochs
+        self.weights_by_epoch_ = [entry["weights"] for entry in history]
+        self.details_["learning_curve"] = {"loss": [float(entry["loss"]) for entry in history]}
+        return self
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """One pass over the rows in their order. A new class gets a new unit."""
+        X, codes = self._begin(X, y, classes)
+        self._descend(X, codes, np.arange(len(X)))
+        return self
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        best = self._by_blocks(X, lambda inputs: (inputs @ self.weights_.T).argmax(axis=1))
+        return self.classes_[best]
+
+    def predict_by_epoch(self, X: ArrayLike) -> np.ndarray:
+        """What the model would have predicted after each epoch of ``fit``; shape (epochs, rows)."""
+
+        def best(inputs: np.ndarray) -> np.ndarray:
+            return np.stack(
+                [(inputs @ weights.T).argmax(axis=1) for weights in self.weights_by_epoch_], axis=1
+            )
+
+        return self.classes_[self._by_blocks(X, best).T]
+
+    def check_state(self) -> None:
+        n_classes, width = check_sizes(self)
+        check_array(self, "weights_", "f", (n_classes, 1 + width))
+        check_array(self, "low_", "f", (width,))
+        check_array(self, "scale_", "f", (width,), 0)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: value for name, value in vars(self).items() if name != "weights_by_epoch_"}
+        return state | {"checkpoint_dir": None} if hasattr(self, "classes_") else state
+
+    def _begin(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
+        """Checked rows and their class indices, with a scale for the rows and a unit for every class."""
+        first = not hasattr(self, "classes_")
+        self.check_params()
+        X, y = self._training_rows(X, y, reset=first)
+        if first:
+            low, high = (X.min(axis=0), X.max(axis=0)) if self.bounds is None else self.bounds
+            self.low_ = np.full(X.shape[1], low, np.float64)
+            span = high - self.low_
+            self.scale_ = 1 / np.where(span > 0, span, span.max() or 1)
+            self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
+            self.weights_ = np.empty((0, 1 + X.shape[1]), np.float32)
+            self.n_epochs_ = 1
+            self.details_: dict[str, Any] = {}
+        codes, moved = self._add_classes(y, classes)
+        if len(self.classes_) > len(moved):
+            random = np.random.default_rng([self.seed_, 0, len(moved)])
+            weights = random.normal(0, 0.01, (len(self.classes_), 1 + X.shape[1])).astype(np.float32)
+            weights[moved] = self.weights_
+            self.weights_ = weights
+            self.n_parameters_ = weights.size
+        return X, codes
+
+    def _inputs(self, X: np.ndarray) -> np.ndarray:
+        """Scaled rows, each after a 1 for the bias."""
+        inputs = np.empty((len(X), 1 + X.shape[1]), np.float32)
+        inputs[:, 0] = 1
+        shifted = X - self.low_ if self.low_.any() else X
+        np.multiply(
+            shifted, self.scale_.astype(np.promote_types(shifted.dtype, np.float32)), out=inputs[:, 1:]
+        )
+        return inputs
+
+    def _descend(self, X: np.ndarray, codes: np.ndarray, order: np.ndarray) -> float:
+        """Update the weights after each row of ``order``; returns the mean loss."""
+        gain, loss = GAINS[self.activation], 0.0
+        for rows in blocks(order, BLOCK * max(1, TILE // BLOCK // sum(self.weights_.shape))):
+            signs = np.full((len(rows), len(self.classes_)), -1, np.float32)
+            signs[np.arange(len(rows)), codes[rows]] = 1
+            loss += descend(
+                self.weights_, self._inputs(X.take(rows, axis=0)), signs, gain, self.learning_rate
+            )
+        if not np.isfinite(loss):
+            raise ValueError("training diverged: lower learning_rate, or give bounds that cover the rows")
+        return loss / len(order)
+
+    def _by_blocks(self, X: ArrayLike, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        X = self._test_rows(X)
+        size = max(256, TILE // sum(self.weights_.shape))
+        return np.concatenate([work(self._inputs(block)) for block in blocks(X, size)])
+
+
+def descend(weights: np.ndarray, inputs: np.ndarray, signs: np.ndarray, gain: float, rate: float) -> float:
+    """Per-sample gradient descent on ``weights``, in place, a block at a time; returns the summed loss.
+
+    Sample i's sums under the weights that the samples before it have left are its sums under the block's
+    first weights, minus rate * Σ_{j<i} (x_i · x_j) δ_j. Each sweep of that equation settles at least one
+    more δ for good, and a sweep that changes nothing has found them all: those of the plain loop.
+    """
+    step = rate * gain**3
+    sweep = max(1, min(BLOCK, SWEEP_OUTPUTS // len(weights)))
+    earlier = np.tri(min(BLOCK, len(inputs)), k=-1, dtype=inputs.dtype) * float(-step * gain)
+    loss = 0.0
+    for block, targets in zip(blocks(inputs, BLOCK), blocks(signs, BLOCK), strict=True):
+        sums = block @ weights.T
+        sums *= gain
+        pull = block @ block.T
+        pull *= earlier[: len(block), : len(block)]
+        deltas = np.zeros_like(sums)
+        for start in range(0, len(block), sweep):
+            part = slice(start, start + sweep)
+            base = sums[part] + pull[part, :start] @ deltas[:start] if start else sums[part]
+            deltas[part], errors = _settle(base, pull[part, part], targets[part])
+            loss += float(np.vdot(errors, errors))
+        deltas *= step
+        weights -= deltas.T @ block
+    return loss * gain**2 / 2
+
+
+def _settle(base: np.ndarray, pull: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    one, sums, last = np.ones_like(base), base.copy(), b""
+    for _ in range(len(base)):
+        np.tanh(sums, sums)
+        errors = sums - targets
+        deltas = one - sums * sums
+        deltas *= errors
+        if (current := deltas.tobytes()) == last:
+            break
+        last = current
+        sums = pull.dot(deltas)
+        sums += base
+    return deltas, errors

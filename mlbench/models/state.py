@@ -1,0 +1,36 @@
+"""Checks of the arrays in a stored model."""
+
+from typing import Any
+
+import numpy as np
+
+
+def check_array(
+    model: Any,
+    name: str,
+    kinds: str,
+    shape: tuple[int | None, ...],
+    low: float = -np.inf,
+    high: float = np.inf,
+) -> np.ndarray:
+    """The attribute ``name``, if it is an array of finite values from ``low`` to ``high``.
+
+    ``kinds`` lists the allowed ``dtype.kind`` letters. ``None`` in ``shape`` allows any length.
+    """
+    array = getattr(model, name, None)
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in kinds:
+        raise ValueError(f"{name} is missing or has the wrong type")
+    if array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape, strict=True)):
+        raise ValueError(f"{name} has shape {array.shape}, which does not fit the rest of the model")
+    if array.dtype.kind in "iuf" and not (np.isfinite(array) & (array >= low) & (array <= high)).all():
+        raise ValueError(f"{name} holds values that are out of range")
+    return array
+
+
+def check_sizes(model: Any) -> tuple[int, int]:
+    """The numbers of classes and of features, if the model has at least one of each."""
+    n_classes = len(check_array(model, "classes_", "iufbUO", (None,)))
+    n_features = getattr(model, "n_features_in_", None)
+    if not (n_classes and isinstance(n_features, int | np.integer) and n_features > 0):
+        raise ValueError("the model has no classes or no features")
+    return n_classes, int(n_features)

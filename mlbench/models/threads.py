@@ -1,0 +1,43 @@
+"""Spreads independent pieces of NumPy work over threads, each piece on one BLAS thread."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from mlbench.models.base import count_threads
+
+Piece = TypeVar("Piece")
+Outcome = TypeVar("Outcome")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def one_blas_thread() -> Any:
+    """A context for small matrix products, which lose more to waking threads than they gain."""
+    return _libraries().limit(limits=1)
+
+
+def spread(work: Callable[[Piece], Outcome], pieces: Sequence[Piece], n_jobs: Any) -> Iterator[Outcome]:
+    """``work(piece)`` for each piece, in order. What a piece gives does not depend on ``n_jobs``."""
+    threads = min(count_threads(n_jobs), len(pieces))
+    with one_blas_thread():
+        if threads <= 1:
+            yield from map(work, pieces)
+            return
+        pool = ThreadPoolExecutor(threads)
+        try:
+            yield from pool.map(work, pieces)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def blocks(X: Any, size: int) -> list[Any]:
+    """Consecutive views of at most ``size`` rows, and at least one."""
+    size = max(1, size)
+    return [X[start : start + size] for start in range(0, len(X), size)]
