@@ -24,6 +24,7 @@ TITLES = {
     "learn_one_ms": "Learn one row",
 }
 _COSTS = ("parameters", "train_seconds", "test_seconds", "epochs")
+_MORE = ("balanced_accuracy", "macro_f1", "latency_ms")
 _MOST_STEPS = 10
 
 
@@ -41,9 +42,8 @@ NAME = [
 ]
 
 
-def tabulate(caption: str, fields: list[Field], rows: list[Row], sort: str | None = None) -> Table:
-    """Headings keep apart the rows beyond the studies and, in a ranking by time, each kind of hardware."""
-    machines = sort in MACHINE_COSTS and len({row.machine for row in rows}) > 1
+def tabulate(caption: str, fields: list[Field], rows: list[Row], machines: bool = False) -> Table:
+    """Headings keep apart the rows beyond the studies and, with ``machines``, each kind of hardware."""
     headings, last = {}, ""
     for i, row in enumerate(rows):
         parts = [BEYOND if row.beyond_studies else "", machine(row) if machines else ""]
@@ -75,8 +75,14 @@ def _spread(row: Row) -> str:
     return "" if row.spread is None else f"±{100 * row.spread:.2f} ({len(row.records)})"
 
 
-def comparison(group: Group, sort: str | None, extra: tuple[str, ...] = ()) -> Table:
-    """A column is added for each of ``extra``, and for ``sort``."""
+def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
+    """Wherever the rows are or may be ranked by time, each kind of hardware has a part of its own."""
+    rows, apart = group.rows, (interactive or sort in MACHINE_COSTS) and len(group.by_machine()) > 1
+    if apart:
+        rows = sorted(
+            (row for part in group.by_machine() for row in part), key=lambda row: row.beyond_studies
+        )
+    extra = _MORE if interactive else ()
     fields = [
         *NAME,
         Field(Column("Accuracy"), lambda r: "*" * r.tied + numbers.percent(r.accuracy), lambda r: r.accuracy),
@@ -86,7 +92,7 @@ def comparison(group: Group, sort: str | None, extra: tuple[str, ...] = ()) -> T
         Field(Column("Online", numeric=False), lambda row: numbers.trait(row.record.online)),
         Field(Column("Explainable", numeric=False), lambda row: numbers.trait(row.record.explainable)),
     ]
-    table = tabulate("", fields, group.rows, sort)
+    table = tabulate("", fields, rows, apart)
     table.notes = _notes(group)
     return table
 

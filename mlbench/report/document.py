@@ -1,4 +1,4 @@
-"""What a report says, before it is written as terminal text, Markdown, LaTeX or HTML. Nothing here is escaped."""
+"""What a report says, before it is written as text, Markdown, LaTeX or HTML. Nothing here is escaped."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple

@@ -9,6 +9,7 @@ from mlbench.report.document import Column, Section, Table
 from mlbench.results.record import is_number
 from mlbench.results.row import Row, describe
 from mlbench.results.rows import Group, span
+from mlbench.schema import Result
 
 _LABEL = Field(Column("Model", numeric=False), lambda row: row.label)
 _LONGEST_LIST = 20
@@ -26,8 +27,9 @@ _SHOWN_ELSEWHERE = {
 }
 
 
-def section(group: Group, sort: str | None = None, extra: tuple[str, ...] = ()) -> Section:
-    tables = [comparison(group, sort, extra), *protocol_tables(group)] if group.rows else []
+def section(group: Group, sort: str | None = None, interactive: bool = False) -> Section:
+    """An ``interactive`` section has more columns, and is ready for its reader to sort it by any of them."""
+    tables = [comparison(group, sort, interactive), *protocol_tables(group)] if group.rows else []
     tables += [_published(group.rows), _tuning(group.rows), _details(group.rows), _failures(group.failures)]
     return Section(group.title, _about(group), [table for table in tables if table.rows])
 
@@ -135,8 +137,8 @@ def _runs(row: Row) -> str:
     return describe({name: text for name, text in parts.items() if text})
 
 
-def _reason(row: Row) -> str:
-    return (row.record.error or "none recorded").strip().partition("\n")[0]
+def reason(record: Result) -> str:
+    return (record.error or "none recorded").strip().partition("\n")[0]
 
 
 def _failures(rows: list[Row]) -> Table:
@@ -144,7 +146,7 @@ def _failures(rows: list[Row]) -> Table:
         *NAME,
         Field(Column("Runs", numeric=False, under=True), _runs),
         Field(Column("Status", numeric=False), lambda row: row.record.status),
-        Field(Column("Reason", numeric=False), _reason),
+        Field(Column("Reason", numeric=False), lambda row: reason(row.record)),
     ]
     table = tabulate("Without a result", fields, rows)
     table.headings.clear()

@@ -76,17 +76,18 @@ def rows(records: Iterable[Result], store: Store | None, sort: str | None = None
         raise UserError(f"cannot sort by {sort!r}: choose from {', '.join(SORTS)}")
     groups = []
     for task in gather(records, task_key):
-        folded = [row for history in gather(task, _row_key) for row in _fold(history)]
+        folded = [row for history in gather(task, row_key) for row in _fold(history)]
         label(folded)
         groups += _split(_in_reading_order(folded), store)
     for group in groups:
         _test(group)
         _sort(group, sort)
-    _qualify(groups)
+    qualify(groups)
     return groups
 
 
-def _row_key(record: Result) -> Hashable:
+def row_key(record: Result) -> Hashable:
+    """Within a task, what the runs of one row share."""
     return model_key(record), machine_key(record)
 
 
@@ -179,11 +180,11 @@ def _split(folded: list[Row], store: Store | None) -> list[Group]:
             group = by_hashes[hashes] = found[0]
         group.rows.append(row)
         group.problems += [problems[row]] if row in problems else []
-        home[_row_key(row.record)] = group
+        home[row_key(row.record)] = group
     groups = sorted(groups, key=lambda group: -len(group.rows)) or [Group()]
     for row in folded:
         if row.record.status != "ok":
-            home.get(_row_key(row.record), groups[0]).failures.append(row)
+            home.get(row_key(row.record), groups[0]).failures.append(row)
     return groups
 
 
@@ -223,7 +224,7 @@ def span(numbers: Iterable[int]) -> str:
     return ",".join(f"{run[0][1]}-{run[-1][1]}" if run[1:] else str(run[0][1]) for run in runs)
 
 
-def _qualify(groups: list[Group]) -> None:
+def qualify(groups: list[Group]) -> None:
     """Add to titles until no two are equal: settings first, then seeds and folds, then the data's hashes."""
 
     def runs(group: Group) -> list[Result]:

@@ -27,7 +27,7 @@ class Tally:
 
 
 def tally(hits: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tally:
-    """Fold runs, each given as (ids, right), so that a test row counts once however often it was predicted."""
+    """Fold runs, each given as (ids, right), so that a test row counts once however often it occurs."""
     ids, right = hits[0]
     if all(other is ids for other, _ in hits) and (ids[1:] > ids[:-1]).all():
         return Tally(ids, np.mean([right for _, right in hits], axis=0) if hits[1:] else right)
@@ -52,6 +52,13 @@ def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
     unit = float(np.square(difference).sum()) / total
     fewer = (total - abs(float(difference.sum()))) / 2
     return _sign_test(round(fewer / unit), round(total / unit))
+
+
+def mcnemar_bound(first: float, second: float, n: int) -> float:
+    """The largest p-value that two accuracies on the same ``n`` rows can have, whichever rows were right."""
+    a, b = round(first * n), round(second * n)
+    discordant = min(a + b, 2 * n - a - b)
+    return _sign_test((discordant - abs(a - b)) // 2, discordant)
 
 
 def _sign_test(k: int, n: int) -> float:

@@ -68,7 +68,7 @@ class Store:
             _write(folder / "predictions.json", predictions_file.dumps(predictions))
         _write(folder / "config.yaml", yaml.safe_dump(record_file.jsonable(config), sort_keys=False))
         with self._csv_lock() as lock:
-            # The lock file vouches for the CSV, and is empty from before the record exists until its row does.
+            # The lock file vouches for the CSV. It is empty from before the record exists until its row does.
             whole = self.csv.exists() and os.pread(lock, 100, 0) == self._csv_stamp()
             os.ftruncate(lock, 0)
             _write(path, text)
@@ -187,7 +187,7 @@ def _table(records: list[Result]) -> str:
 
 
 def _write(path: Path, text: str) -> None:
-    """All or nothing. A run's folder has one writer and the CSV a lock, so the partial file needs no own name."""
+    """All or nothing. A run's folder has one writer and the CSV a lock, so a fixed partial name is safe."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         with partial.open("wb") as file:

@@ -1,0 +1,31 @@
+"""``mlbench compare``: exit 1 if the newer results are worse than the older."""
+
+import argparse
+
+from mlbench.cli.report import open_store
+from mlbench.report.changes import change_sections
+from mlbench.report.terminal import print_sections
+from mlbench.results.regression import TOLERANCE, compare
+from mlbench.schema import UserError
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="mlbench compare",
+        description="Exit 1 if a case stopped working, lost accuracy significantly, or became slower.",
+    )
+    parser.add_argument("old", metavar="OLD_DIR")
+    parser.add_argument("new", metavar="NEW_DIR")
+    parser.add_argument(
+        "--tolerance",
+        type=float,
+        default=TOLERANCE,
+        metavar="FRACTION",
+        help="by how much a time may grow: 0.2 is 20%%, inf ignores times (default: %(default)s)",
+    )
+    args = parser.parse_args(argv)
+    if not args.tolerance >= 0:
+        raise UserError(f"--tolerance must be 0 or more, not {args.tolerance}")
+    comparison = compare(open_store(args.old), open_store(args.new), args.tolerance)
+    print_sections(change_sections(comparison))
+    return int(any(change.regressed for change in comparison.changes.values()))
