@@ -1,0 +1,7 @@
+# Past the studies: artmap_gradient and cnn_fast beside the quick models, with the Pareto chart
+set: dataset=mnist
+cases:
+  - set: model=artmap,artmap_euclidean,nn_manhattan,nn_euclidean,bayes,svm,mlp
+  - set: model=artmap_gradient,cnn_fast
+  - set: model=nn_euclidean,svm features=gradient
+figures: [pareto]

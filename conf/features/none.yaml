@@ -1,0 +1,2 @@
+# The rows as they are
+_target_: null

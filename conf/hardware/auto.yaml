@@ -1,0 +1,4 @@
+# Every CPU that this process may use, and the best instruction set
+threads: null
+simd: auto
+device: cpu

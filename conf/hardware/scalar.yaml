@@ -1,0 +1,4 @@
+# The native core's portable kernels
+threads: null
+simd: scalar
+device: cpu

@@ -1,0 +1,4 @@
+# One thread
+threads: 1
+simd: auto
+device: cpu

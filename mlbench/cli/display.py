@@ -1,0 +1,71 @@
+"""Shows how far a sweep is, on standard error: a bar on a terminal, and a line for each finished case."""
+
+import sys
+from typing import TYPE_CHECKING, Self
+
+from mlbench.report.text import plain
+from mlbench.schema import Case, Result
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+class Display:
+    def __init__(self) -> None:
+        self.total = 0
+        self.done = 0
+        self._subject = ""
+        self._bar = _bar() if sys.stderr.isatty() else None
+        if self._bar is not None:
+            self._task = self._bar.add_task("", total=None)
+
+    def __enter__(self) -> Self:
+        if self._bar is not None:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+    def say(self, text: str) -> None:
+        if self._bar is None:
+            print(plain(text), file=sys.stderr)
+        else:
+            self._bar.console.print(plain(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def begin(self, case: Case) -> None:
+        self._subject = f"{self._count(self.done + 1)}{case.model.name} on {case.dataset.name}: "
+        self.stage("starting", None)
+
+    def stage(self, name: str, fraction: float | None) -> None:
+        """Without a fraction, the bar pulses."""
+        if self._bar is not None:
+            self._bar.tasks[0].total = None if fraction is None else 1.0
+            self._bar.update(
+                self._task, description=plain(self._subject + name), completed=min(fraction or 0, 0.999)
+            )
+
+    def finish(self, record: Result) -> None:
+        self.done += 1
+        if self.total > 1:
+            outcome = f"{record.accuracy:.2%}" if record.status == "ok" else record.status
+            self.say(f"{self._count(self.done)}{record.model} on {record.dataset}: {outcome}")
+
+    def _count(self, number: int) -> str:
+        return f"[{number}/{self.total}] " if self.total > 1 else ""
+
+
+def _bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TaskProgressColumn(),
+        TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=4,  # drawing takes time from the case
+    )

@@ -1,0 +1,100 @@
+"""``mlbench run``: one case, a sweep or an experiment, ending with its table."""
+
+import argparse
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mlbench.cli.groups import add_config_dir
+from mlbench.report.text import plain
+from mlbench.schema import Result, UserError
+
+if TYPE_CHECKING:
+    from mlbench.runner.job import Job
+
+EPILOG = """\
+keys (`mlbench list` names the choices):
+  model, dataset, features, protocol, hardware, experiment
+  model.KEY, dataset.KEY, ...   a setting of that choice, such as model.rho
+  dataset.train_size, dataset.test_size, dataset.shuffle, dataset.folds
+  hardware.threads, seed, evaluate=test|validation, results_dir, timeout
+  tune, resume, save_model, train_accuracy   true or false
+  hydra/launcher=joblib|submitit_local|submitit_slurm|ray
+
+examples:
+  mlbench run model=artmap dataset=mnist
+  mlbench run -m model=artmap model.rho=0.85,0.905,0.95
+  mlbench run -m dataset=file dataset.path=birds.csv dataset.target=species \\
+      model=artmap,svm,forest tune=true
+  mlbench run experiment=figure6 resume=true"""
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="mlbench run",
+        description="Run one case, a sweep or an experiment, and show its table.",
+        epilog=EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
+    parser.add_argument("-m", "--multirun", action="store_true", help="sweep over KEY=A,B,C or range(...)")
+    add_config_dir(parser)
+    arguments = parser.parse_intermixed_args(argv)
+
+    from mlbench.cli.sweep import Sweep
+
+    sweep = Sweep(arguments.overrides, arguments.multirun, arguments.config_dir)
+    try:
+        with _terminate_as_interrupt():
+            sweep.run()
+    except (KeyboardInterrupt, UserError, OSError):
+        if records := sweep.records():
+            _show(records, sweep.jobs[0])
+            _say(f"{len(records)} of {len(sweep.jobs)} cases are recorded; resume=true runs the rest.")
+        raise
+    records = sweep.records()
+    _show(records, sweep.jobs[0])
+    status = int(any(record.status in ("failed", "timeout") for record in records))
+    if sweep.figures and any(record.status == "ok" for record in records):
+        from mlbench.cli import plot
+
+        for figure in sweep.figures:
+            status = plot.main([figure, f"results_dir={_shown(sweep.jobs[0].results_dir)}"]) or status
+    return status
+
+
+def _show(records: list[Result], job: "Job") -> None:
+    from mlbench.report.terminal import print_report
+    from mlbench.runner.job import LOG_FILE, MODEL_FILE
+
+    print_report(records, job.store)
+    sys.stdout.flush()
+    for record in records:
+        for name, what in ((MODEL_FILE, "Saved model"), (LOG_FILE, "Output and warnings")):
+            if (path := job.store.folder(record.id) / name).exists():
+                _say(f"{what} of {record.model}: {_shown(path)}")
+
+
+def _shown(path: Path) -> Path:
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def _say(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+@contextmanager
+def _terminate_as_interrupt() -> Iterator[None]:
+    """So that a plain ``kill`` tidies up, as Ctrl-C does."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)

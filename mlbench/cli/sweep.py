@@ -1,0 +1,75 @@
+"""Takes a command line's cases through their checks and runs, keeping the records as they arrive."""
+
+import os
+from pathlib import Path
+
+from mlbench.cli import launch, overrides
+from mlbench.cli.config import composing
+from mlbench.cli.display import Display
+from mlbench.cli.plan import make_plan
+from mlbench.runner import supervisor
+from mlbench.runner.job import Job
+from mlbench.runner.process import Child
+from mlbench.schema import Result, UserError
+
+
+class Sweep:
+    def __init__(self, arguments: list[str], multirun: bool, config_dir: str | None) -> None:
+        with composing(config_dir) as composer:
+            asked = overrides.parse(arguments, composer.folder)
+            hydra = {key: values for key, values in asked.items() if values[0].is_hydra}
+            if key := overrides.swept_key(hydra):
+                raise UserError(f"{key} takes one value")
+            self._launch_settings = [values[0] for values in hydra.values()]
+            self._launcher = launch.launcher_name(composer, self._launch_settings)
+            plan = make_plan(composer, {k: v for k, v in asked.items() if k not in hydra}, multirun)
+        self._config_dir = composer.folder
+        self.jobs, self.figures = plan.jobs, list(dict.fromkeys(plan.figures))
+        self._records = {job.identity: job.finished() if job.resume else None for job in self.jobs}
+
+    def records(self) -> list[Result]:
+        """Those so far, in the order of the jobs."""
+        return [record for record in self._records.values() if record]
+
+    def run(self) -> None:
+        jobs = [job for job in self.jobs if not self._records[job.identity]]
+        with Display() as display:
+            display.total = len(jobs)
+            if len(jobs) < len(self.jobs):
+                display.say(f"Resuming: {len(self.jobs) - len(jobs)} of {len(self.jobs)} cases are done.")
+            if not jobs:
+                return
+            _check_writable(jobs[0].results_dir)
+            display.stage("checking the settings and reading the data", None)
+            with supervisor.start_worker(jobs[0]) as checker:
+                for note in supervisor.check(checker, jobs, here=self._launcher in launch.ON_THIS_MACHINE):
+                    display.say(note)
+                if len(jobs) == 1 and self._launcher == "basic":
+                    self._run_here(jobs[0], display, checker)
+                    return
+            if self._launcher == "basic":
+                for job in jobs:
+                    self._run_here(job, display)
+            else:
+                self._launch(jobs, display)
+
+    def _run_here(self, job: Job, display: Display, worker: Child | None = None) -> None:
+        display.begin(job.case)
+        record = self._records[job.identity] = supervisor.run(job, display.stage, worker)
+        display.finish(record)
+
+    def _launch(self, jobs: list[Job], display: Display) -> None:
+        stage = f"running through {self._launcher}"
+        display.stage(stage, None)
+        for record in launch.launch(jobs, self._launcher, self._launch_settings, self._config_dir):
+            self._records[record.identity] = record
+            display.finish(record)
+            display.stage(stage, display.done / display.total)
+
+
+def _check_writable(results_dir: Path) -> None:
+    nearest = next(folder for folder in (results_dir, *results_dir.parents) if folder.exists())
+    if not nearest.is_dir():
+        raise UserError(f"results_dir cannot be made: {nearest} is a file")
+    if not os.access(nearest, os.W_OK | os.X_OK):
+        raise UserError(f"results_dir cannot be written: there is no permission for {nearest}")

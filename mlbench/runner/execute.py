@@ -1,0 +1,118 @@
+"""One case, from its settings to its record, in this process."""
+
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from mlbench.datasets.identity import data_hash
+from mlbench.results.record import jsonable
+from mlbench.results.scores import score
+from mlbench.runner import measure, provenance
+from mlbench.runner.build import MissingTorch, build, resolve
+from mlbench.runner.checkpoints import checkpoint_dir
+from mlbench.runner.checks import check_settings, take_data
+from mlbench.runner.job import MODEL_FILE, Job
+from mlbench.runner.trial import Outcome, Trial, predict, take
+from mlbench.runner.tuning import tune, with_params
+from mlbench.schema import Predictions, Result, Unsupported, UserError
+
+Send = Callable[[tuple[Any, ...]], None]
+
+
+def execute(job: Job, record: Result, send: Send) -> Predictions | None:
+    """Fill in ``record``, whatever happens. ``send`` tells the supervisor how far the case is."""
+    predictions = None
+    try:
+        predictions = _run(job, record, send)
+        record.status = "ok"
+    except Unsupported as reason:
+        record.status, record.error = "skipped", str(reason)
+    except MissingTorch as reason:
+        record.status, record.error = "skipped", str(reason)
+        record.details["missing"] = "torch"
+    except UserError as error:
+        record.error = str(error)
+    except MemoryError as error:
+        record.error = f"out of memory. {error}".strip()
+    except Exception as error:
+        traceback.print_exc()
+        record.error = f"{type(error).__name__}: {error}"
+    record.details = jsonable(record.details)
+    record.environment["versions"] |= provenance.loaded_versions(job.case)
+    return predictions
+
+
+def _run(job: Job, record: Result, send: Send) -> Predictions:
+    case = job.case
+    check_settings(case)
+    _ready_torch(job, record)
+    send(("started",))
+    data = take_data(case)
+    record.data_hash, record.n_train, record.n_test = data_hash(data), len(data.y_train), len(data.y_test)
+    send(("loaded", record))
+
+    protocol = build(case.protocol)
+    trial = Trial(case, data, job.threads, lambda stage, fraction: send(("progress", stage, fraction)))
+    if case.tune:
+        record.details["tuning"] = tune(trial, protocol)
+        trial = replace(trial, case=with_params(case, record.details["tuning"]["chosen"]))
+    with checkpoint_dir(job) as folder:
+        resumed = folder is not None and any(folder.iterdir())
+        outcome = protocol(replace(trial, checkpoint_dir=folder))
+    record.peak_memory_mb = measure.peak_memory_mb()
+
+    predictions = outcome.predictions(data)
+    vars(record).update(vars(score(predictions)))
+    _describe(record, trial, outcome)
+    if resumed:  # the time of the epochs that were left is not the model's training time
+        record.train_seconds, record.details["resumed_from_checkpoint"] = None, True
+    for probe in case.meta.probes:
+        trial.watcher("probing", None)
+        record.details |= resolve(probe)(outcome.pipeline, data, case.seed)
+    if case.save_model:
+        from mlbench.results.model_file import save_model
+
+        trial.watcher("saving", None)
+        info = {"id": record.id, "model": record.model, "dataset": record.dataset, "case": asdict(trial.case)}
+        save_model(job.store.folder(record.id) / MODEL_FILE, outcome.pipeline, jsonable(info))
+    return predictions
+
+
+def _ready_torch(job: Job, record: Result) -> None:
+    """Pay torch's one-off costs before the timers start."""
+    if (torch := sys.modules.get("torch")) is None:
+        return
+    torch.set_num_threads(job.threads)
+    torch.manual_seed(job.case.seed)
+    import_module("torch._dynamo")  # the first optimiser would
+    if job.case.hardware.device == "cuda":
+        torch.zeros(1, device="cuda")
+        record.environment["gpu"] = torch.cuda.get_device_name()
+
+
+def _describe(record: Result, trial: Trial, outcome: Outcome) -> None:
+    pipeline, model, data = outcome.pipeline, outcome.pipeline[-1], trial.data
+    rows = slice(None) if outcome.train_rows is None else outcome.train_rows
+    record.n_train = len(data.y_train[rows])
+    record.train_seconds, record.test_seconds = outcome.train_seconds, outcome.test_seconds
+    record.latency_ms = measure.one_row_ms(trial, lambda row, _: predict(pipeline, row))
+    record.model_bytes = measure.model_bytes(pipeline)
+    record.parameters = _whole(getattr(model, "n_parameters_", None))
+    record.epochs = _whole(getattr(model, "n_epochs_", None))
+    record.simd = getattr(model, "simd_", None)
+    record.device = str(getattr(model, "device", None) or "cpu")
+    record.details |= getattr(model, "details_", {}) | outcome.details
+    if trial.case.train_accuracy:
+        trial.watcher("scoring the training rows", None)
+        record.train_accuracy = float(
+            np.mean(predict(pipeline, take(data.X_train, rows)) == data.y_train[rows])
+        )
+
+
+def _whole(value: Any) -> int | None:
+    return None if value is None else int(value)

@@ -1,0 +1,38 @@
+"""A case's record or fitted model: from the results folder if it is there, and otherwise by running it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mlbench.runner import supervisor
+from mlbench.runner.job import MODEL_FILE, Job
+from mlbench.schema import Case, Dataset, Result, Unsupported, UserError
+
+if TYPE_CHECKING:
+    from sklearn.pipeline import Pipeline
+
+
+def recorded(case: Case, results_dir: Path) -> Result:
+    """The case's record, whatever its status. Bad settings raise UserError and leave none."""
+    job = Job.of(case, results_dir)
+    if record := job.finished():
+        return record
+    with supervisor.start_worker(job) as worker:
+        supervisor.check(worker, [job])
+        return supervisor.run(job, worker=worker)
+
+
+def fitted(case: Case, results_dir: Path) -> tuple[Pipeline, Dataset, Result]:
+    """Raises Unsupported if the case is skipped, and UserError if it fails."""
+    from mlbench.datasets.load import load
+    from mlbench.results.model_file import load_model
+    from mlbench.results.store import Store
+
+    record = recorded(replace(case, save_model=True), results_dir)
+    if record.status != "ok":
+        kind = Unsupported if record.status == "skipped" else UserError
+        raise kind(f"{record.model} on {record.dataset}: {record.error}")
+    pipeline, _ = load_model(Store(results_dir).folder(record.id) / MODEL_FILE)
+    return pipeline, load(case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate), record

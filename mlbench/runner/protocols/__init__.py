@@ -1,0 +1,1 @@
+"""How a model meets its training rows. A protocol is a callable from a Trial to an Outcome."""
