@@ -96,6 +96,7 @@ class Dataset:
     image_shape: tuple[int, ...] | None = None
     groups_train: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    train_ids: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
