@@ -1,0 +1,54 @@
+"""Fingerprints of a data set: of its source, before it is loaded, and of the rows that a case really used."""
+
+import hashlib
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from mlbench.datasets.files import existing_file
+from mlbench.datasets.options import PATH_KEYS, check_options
+from mlbench.schema import Component, Dataset
+
+DIGITS = 16
+
+
+def source_hash(spec: Component) -> str:
+    """Covers the content of the user's files, not their names. Built-in data is fixed by its checksums."""
+    check_options(spec.params)
+    digest = hashlib.sha256(spec.target.encode())
+    for key in PATH_KEYS:
+        if spec.params.get(key) is not None:
+            path = existing_file(spec.params[key]).resolve()
+            status = path.stat()
+            digest.update(_file_digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return digest.hexdigest()[:DIGITS]
+
+
+@lru_cache
+def _file_digest(path: Path, *version: int) -> bytes:
+    """``version`` is for the cache, which lets a sweep read an unchanged file once."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def data_hash(data: Dataset) -> str:
+    """Covers every value and label of the training and test rows, in their order."""
+    digest = hashlib.sha256()
+    for part in (data.X_train, data.y_train, data.X_test, data.y_test):
+        columns: Any = [column for _, column in part.items()] if hasattr(part, "columns") else [part]
+        for values in columns:
+            _add(digest, values)
+    return digest.hexdigest()[:DIGITS]
+
+
+def _add(digest: Any, values: Any) -> None:
+    import numpy as np
+
+    if values.dtype.kind == "O":  # text: hash each distinct value once
+        import pandas as pd
+
+        values, distinct = pd.factorize(values)
+        digest.update(repr(distinct.tolist()).encode())
+    array = np.ascontiguousarray(values)
+    digest.update(f"{array.dtype.str}{array.shape}".encode())
+    digest.update(array.data)

@@ -1,0 +1,162 @@
+"""Imputes, encodes and scales rows for a model, from the training rows alone."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from mlbench.models.base import check_choice
+
+MAX_CATEGORIES = 100
+MISSING = ""
+
+
+class Preprocessor(TransformerMixin, BaseEstimator):
+    """Turns an array, or a DataFrame of number and text columns, into finite numbers.
+
+    A missing number becomes its column's median. A text column becomes a 0/1 column for each of its
+    MAX_CATEGORIES commonest values, "missing" being one; any other value is all zeros. These come after the
+    number columns and are never scaled.
+
+    ``scaling`` is ``none``, ``range`` (to [0, 1]) or ``standard`` (mean 0, variance 1). Rows with known
+    ``bounds`` are complete and share one scale already, so only ``range`` changes them.
+
+    After ``fit``, ``bounds_`` is the range of the output, or None where that is unknown.
+    """
+
+    def __init__(
+        self,
+        scaling: str = "standard",
+        bounds: tuple[float, float] | None = None,
+        feature_names: Sequence[str] | None = None,
+    ) -> None:
+        self.scaling = scaling
+        self.bounds = bounds
+        self.feature_names = feature_names
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        check_choice("scaling", self.scaling, ("none", "range", "standard"))
+        is_table = hasattr(X, "columns")
+        X = X if is_table else np.asarray(X)
+        self.n_features_in_: int = X.shape[1]
+        names = X.columns if is_table else self.feature_names or (f"x{i}" for i in range(X.shape[1]))
+        self.columns_ = [str(name) for name in names]
+        self.layout_: dict[str, Any] = dict(X.attrs) if is_table else {}  # how the file looked, for new ones
+        self.text_columns_ = (
+            [i for i, kind in enumerate(X.dtypes) if kind.kind not in "fiub"] if is_table else []
+        )
+        self.categories_ = [_commonest(X.iloc[:, i]) for i in self.text_columns_]
+        self.bounds_ = (0.0, 1.0) if self.scaling == "range" else self.bounds
+        width = self.n_features_in_ - len(self.text_columns_)
+        self.fill_, self.offset_, self.scale_ = np.zeros(width), np.zeros(width), np.ones(width)
+        if self.bounds is None:
+            for i, column in enumerate(self._numbers(X).T):
+                self.fill_[i], self.offset_[i], self.scale_[i] = self._measure(column.astype(np.float64))
+        elif self.scaling == "range":
+            self.offset_[:], self.scale_[:] = self.bounds[0], self.bounds[1] - self.bounds[0]
+        return self
+
+    def _measure(self, column: np.ndarray) -> tuple[float, float, float]:
+        """The fill, offset and scale of a column, which is ours to change."""
+        missing = np.isnan(column)
+        known = column[~missing]
+        if not len(known):
+            return 0.0, 0.0, 1.0
+        known.sort()
+        low, high = known[0], known[-1]
+        if np.isinf(low) or np.isinf(high):
+            raise ValueError("the rows contain infinity")
+        fill = known[(len(known) - 1) // 2] / 2 + known[len(known) // 2] / 2
+        if self.scaling == "none":
+            return fill, 0.0, 1.0
+        if self.scaling == "range" or low == high:
+            return fill, low, high - low or 1.0
+        column[missing] = fill
+        column -= low
+        column /= high - low  # so that squares of huge or tiny values stay finite
+        return fill, low + (high - low) * column.mean(), (high - low) * column.std()
+
+    def transform(self, X: Any) -> np.ndarray:
+        X = X if hasattr(X, "columns") else np.asarray(X)
+        if X.ndim != 2 or X.shape[1] != self.n_features_in_:
+            raise ValueError(f"the rows have shape {X.shape}, but {self.n_features_in_} columns were fitted")
+        if hasattr(X, "columns") and (names := [str(name) for name in X.columns.tolist()]) != self.columns_:
+            X = self._in_fitted_order(X, names)
+        numbers = self._numbers(X)
+        if self.bounds is not None and self.scaling != "range":
+            return numbers
+        width = numbers.shape[1] + sum(map(len, self.categories_))
+        rows = np.zeros((len(numbers), width), np.float32 if numbers.dtype == np.uint8 else np.float64)
+        scaled = rows[:, : numbers.shape[1]]
+        scaled[...] = numbers
+        if numbers.dtype.kind == "f":
+            np.copyto(scaled, self.fill_, where=np.isnan(scaled))
+        if self.scaling != "none":
+            scaled -= self.offset_.astype(rows.dtype)
+            scaled /= self.scale_.astype(rows.dtype)
+        start = numbers.shape[1]
+        for column, categories in zip(self.text_columns_, self.categories_, strict=True):
+            codes, values = _factorize(X.iloc[:, column])
+            place = {category: start + i for i, category in enumerate(categories)}
+            places = np.array([place.get(value, -1) for value in values])[codes]
+            seen = np.flatnonzero(places >= 0)
+            rows[seen, places[seen]] = 1
+            start += len(categories)
+        return rows
+
+    def _in_fitted_order(self, X: Any, names: list[str]) -> Any:
+        if absent := set(self.columns_) - set(names):
+            raise ValueError(f"the rows lack the fitted columns {sorted(absent)}")
+        return X.set_axis(names, axis=1)[self.columns_]
+
+    def _number_columns(self) -> np.ndarray:
+        return np.delete(np.arange(self.n_features_in_), self.text_columns_)
+
+    def _numbers(self, X: Any) -> np.ndarray:
+        if hasattr(X, "columns"):
+            return (X.take(self._number_columns(), axis=1) if self.text_columns_ else X).to_numpy(np.float64)
+        if self.text_columns_:
+            raise ValueError("the rows must be a DataFrame, since text columns were fitted")
+        return X
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Names of the output's columns; ``island=Dream`` for a category."""
+        names = [self.columns_[i] for i in self._number_columns()]
+        for column, categories in zip(self.text_columns_, self.categories_, strict=True):
+            names += [f"{self.columns_[column]}={category or '(missing)'}" for category in categories]
+        return np.array(names, dtype=object)
+
+    def to_user_units(self, values: Any) -> np.ndarray:
+        """Undo the scaling of vectors in the model's space. A category's column stays between 0 and 1."""
+        result = np.array(values, dtype=np.float64)
+        result[..., : len(self.scale_)] *= self.scale_
+        result[..., : len(self.scale_)] += self.offset_
+        return result
+
+    def check_state(self) -> None:
+        """Refuse fitted state that does not fit together."""
+        check_choice("scaling", self.scaling, ("none", "range", "standard"))
+        text = self.text_columns_
+        names = [*self.columns_, *(category for categories in self.categories_ for category in categories)]
+        if len(self.columns_) != self.n_features_in_ or not all(isinstance(name, str) for name in names):
+            raise ValueError("the column names do not match the columns")
+        if len(text) != len(self.categories_) or text != sorted(set(text) & set(range(self.n_features_in_))):
+            raise ValueError("the text columns do not match their categories")
+        for values in (self.fill_, self.offset_, self.scale_):
+            if values.shape != (self.n_features_in_ - len(text),) or not np.isfinite(values).all():
+                raise ValueError("the column statistics do not match the number columns")
+        if not (self.scale_ > 0).all():
+            raise ValueError("a column's scale is not positive")
+
+
+def _factorize(column: Any) -> tuple[np.ndarray, list[str]]:
+    """Each row's index into the column's distinct values, of which MISSING is the last."""
+    codes, values = column.array.factorize()
+    return np.where(codes < 0, len(values), codes), [*map(str, values.tolist()), MISSING]
+
+
+def _commonest(column: Any) -> list[str]:
+    codes, values = _factorize(column)
+    ranked = sorted((-count, values[i]) for i, count in enumerate(np.bincount(codes).tolist()) if count)
+    return sorted({value for _, value in ranked[:MAX_CATEGORIES]})
