@@ -11,10 +11,12 @@ from mlbench.report import numbers
 from mlbench.report.axes import Axis, accuracy_axis, axis
 from mlbench.report.comparison import machine
 from mlbench.report.palette import PALETTE, colour
+from mlbench.results.cases import gather
+from mlbench.results.labels import describe
 from mlbench.results.pareto import front
 from mlbench.results.record import is_number
-from mlbench.results.row import Row, describe
-from mlbench.results.rows import Group, gather
+from mlbench.results.row import Row
+from mlbench.results.rows import Group
 
 LEFT, RIGHT, TOP, BOTTOM = 62, 372, 10, 250
 _NAMES = {
@@ -180,11 +182,10 @@ def protocol_charts(group: Group) -> Iterator[Chart]:
     for curve, x_title in (("accuracy_by_step", "Classes learned"), ("accuracy_by_shots", "Rows per class")):
         series: Series = {}
         for i, row in enumerate(group.rows):
-            if ys := row.curve(curve):
-                xs = row.curve("shots") or range(1, len(ys) + 1)
-                points = [
-                    (x, y, f"{row.label}\n{x_title}: {x:,g}\nAccuracy: {numbers.percent(y)}")
-                    for x, y in zip(xs, ys, strict=False)
-                ]
+            points = [
+                (x, y, f"{row.label}\n{x_title}: {x:,g}\nAccuracy: {numbers.percent(y)}")
+                for x, y in row.points(curve).items()
+            ]
+            if points:
                 series[row.label] = style(i, row.beyond_studies), points
         yield from _curves(f"Accuracy against {x_title.lower()}", x_title, "accuracy", series)

@@ -1,12 +1,13 @@
-"""The comparison table of a group, and the tables of its protocol."""
+"""The comparison table of a group."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from mlbench.report import numbers
 from mlbench.report.document import Column, Table
-from mlbench.results.row import Row, describe
-from mlbench.results.rows import MACHINE_COSTS, Group, gather
+from mlbench.results.labels import describe
+from mlbench.results.row import Row
+from mlbench.results.rows import MACHINE_COSTS, Group
 
 BEYOND = "Beyond the studies"
 TITLES = {
@@ -25,7 +26,6 @@ TITLES = {
 }
 _COSTS = ("parameters", "train_seconds", "test_seconds", "epochs")
 _MORE = ("balanced_accuracy", "macro_f1", "latency_ms")
-_MOST_STEPS = 10
 
 
 class Field(NamedTuple):
@@ -57,7 +57,12 @@ def tabulate(caption: str, fields: list[Field], rows: list[Row], machines: bool 
 def machine(row: Row) -> str:
     record = row.record
     threads = record.threads and f"{record.threads} thread{'s' * (record.threads > 1)}"
-    parts = [record.environment.get("cpu"), threads, f"hardware={record.hardware}"]
+    parts = [
+        record.environment.get("gpu"),
+        record.environment.get("cpu"),
+        threads,
+        f"hardware={record.hardware}",
+    ]
     return ", ".join(str(part) for part in parts if part)
 
 
@@ -99,6 +104,8 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
 
 def _notes(group: Group) -> list[str]:
     rows, notes = group.rows, []
+    if group.protocol == "few_shot":
+        notes.append("These figures are for the most rows per class, over all draws.")
     if any(row.best for row in rows):
         notes.append("* The most accurate, or not told from it at 5% (McNemar, Holm-corrected).")
     if rows[1:] and (untested := [row.label for row in rows if row.tally is None]):
@@ -110,41 +117,3 @@ def _notes(group: Group) -> list[str]:
     if len({str(r.environment.get("code_version")) for row in rows for r in row.records}) > 1:
         notes.append("These runs come from more than one version of the code.")
     return notes + group.problems
-
-
-def _point(title: str, curve: str, i: int, under: bool = False) -> Field:
-    def value(row: Row) -> float | None:
-        return next(iter(row.curve(curve)[i:]), None)
-
-    if under:
-        return Field(
-            Column(title, under=True), lambda r: "" if (v := value(r)) is None else f"±{100 * v:.2f}"
-        )
-    return Field(Column(title), lambda row: numbers.percent(value(row)), value)
-
-
-def _class_incremental(rows: list[Row]) -> list[Table]:
-    fields = [*NAME, measure("accuracy"), measure("forgetting"), measure("learn_one_ms")]
-    tables = [tabulate("After the last class", fields, rows)]
-    if steps := max(len(row.curve("accuracy_by_step")) for row in rows):
-        shown = sorted({round(i * (steps - 1) / (_MOST_STEPS - 1)) for i in range(_MOST_STEPS)})
-        fields = [*NAME, *(_point(str(i + 1), "accuracy_by_step", i) for i in shown)]
-        tables.append(tabulate("Accuracy after this many classes", fields, rows))
-    return tables
-
-
-def _few_shot(rows: list[Row]) -> list[Table]:
-    tables = []
-    for alike in gather(rows, lambda row: tuple(row.curve("shots"))):
-        fields = list(NAME)
-        for i, shots in enumerate(alike[0].curve("shots")):
-            fields.append(_point(numbers.number(shots), "accuracy_by_shots", i))
-            fields.append(_point("SD", "spread_by_shots", i, under=True))
-        draws = numbers.number(alike[0].mean("draws"))
-        tables.append(tabulate(f"Accuracy from this many rows per class, over {draws} draws", fields, alike))
-    return tables
-
-
-def protocol_tables(group: Group) -> list[Table]:
-    build = {"class_incremental": _class_incremental, "few_shot": _few_shot}.get(group.protocol)
-    return build(group.rows) if build else []

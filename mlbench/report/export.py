@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from mlbench.results.row import Row, describe
+from mlbench.results.labels import describe
+from mlbench.results.row import Row
 from mlbench.results.rows import Group
 from mlbench.results.spreadsheet import to_csv
 

@@ -70,7 +70,7 @@ def p_value(p: float | None) -> str:
     return MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-_FRACTIONS = ("accuracy", "macro_f1", "disagreement", "forgetting", "retrieval")
+_FRACTIONS = ("accuracy", "macro_f1", "disagreement", "forgetting", "retrieval", "_percent")
 
 
 def format_of(name: str) -> Format:
@@ -79,6 +79,6 @@ def format_of(name: str) -> Format:
         return seconds
     if name.endswith("_ms"):
         return milliseconds
-    if any(word in name for word in _FRACTIONS):
+    if name.endswith(_FRACTIONS):
         return percent
     return count if name in ("parameters", "model_bytes") else number

@@ -14,8 +14,9 @@ from mlbench.report.document import Column, Table
 from mlbench.report.palette import colour
 from mlbench.report.sections import section
 from mlbench.report.text import plain
+from mlbench.results.cases import gather
 from mlbench.results.row import Row
-from mlbench.results.rows import Group, gather
+from mlbench.results.rows import Group
 from mlbench.results.store import Store
 from mlbench.schema import Result
 
@@ -27,7 +28,7 @@ _MOST_MISTAKES = 15
 
 @dataclass
 class Matrix:
-    """Each of ``cells`` is (count, shade from 0 to 1). With too many classes to draw, ``mistakes`` instead."""
+    """Each of ``cells`` is (count, shade from 0 to 1). With too many classes, ``mistakes`` instead."""
 
     row: Row
     classes: list[str]
@@ -78,12 +79,13 @@ def _facts(records: list[Result]) -> dict[str, str]:
     """Where and when runs of one machine and one version were measured."""
     environment = records[0].environment
     times = sorted(str(time) for record in records if (time := record.environment.get("time")))
-    versions = environment.get("versions")
-    listed = [f"{name} {version}" for name, version in versions.items()] if isinstance(versions, dict) else []
+    versions = (each for record in records if isinstance(each := record.environment.get("versions"), dict))
+    listed = dict.fromkeys(f"{name} {version}" for each in versions for name, version in each.items())
     shared = sum(record.shared_machine for record in records)
     facts = {
         "Runs": f"{len(records):,}" + (f", {shared:,} of them on a shared machine" if shared else ""),
         "Hardware": machine(Row(records)),
+        "Platform": environment.get("platform"),
         "Devices": ", ".join(sorted({record.device for record in records if record.device})),
         "Instruction sets": ", ".join(sorted({record.simd for record in records if record.simd})),
         "When": " to ".join(dict.fromkeys(times[:1] + times[-1:])),
@@ -95,7 +97,7 @@ def _facts(records: list[Result]) -> dict[str, str]:
 
 
 def _setting(record: Result) -> str:
-    where = (record.environment.get(name) for name in ("cpu", "code_version", "git_commit", "versions"))
+    where = (record.environment.get(name) for name in ("cpu", "gpu", "code_version", "git_commit"))
     return repr((record.hardware, record.threads, *where))
 
 

@@ -1,30 +1,19 @@
 """A group's whole section: the comparison, then published figures, tuning, details and failures."""
 
-from collections import Counter
 from typing import Any
 
 from mlbench.report import numbers
-from mlbench.report.comparison import NAME, Field, comparison, machine, protocol_tables, tabulate
+from mlbench.report.comparison import NAME, Field, comparison, machine, tabulate
+from mlbench.report.details import consensus, details_of
 from mlbench.report.document import Column, Section, Table
+from mlbench.report.protocols import protocol_tables
+from mlbench.results.labels import describe, span
 from mlbench.results.record import is_number
-from mlbench.results.row import Row, describe
-from mlbench.results.rows import Group, span
+from mlbench.results.row import Row
+from mlbench.results.rows import Group
 from mlbench.schema import Result
 
 _LABEL = Field(Column("Model", numeric=False), lambda row: row.label)
-_LONGEST_LIST = 20
-# The tables of the protocols and of tuning show these.
-_SHOWN_ELSEWHERE = {
-    "accuracy_by_shots",
-    "accuracy_by_step",
-    "class_order",
-    "draws",
-    "forgetting",
-    "learn_one_ms",
-    "shots",
-    "spread_by_shots",
-    "traceback",
-}
 
 
 def section(group: Group, sort: str | None = None, interactive: bool = False) -> Section:
@@ -76,15 +65,11 @@ def _tunings(row: Row) -> list[dict[str, Any]]:
     return [tuning for record in row.records if isinstance(tuning := record.details.get("tuning"), dict)]
 
 
-def _tally(texts: list[str], runs: int) -> str:
-    """What the runs said, commonest first, with how many said it unless all did."""
-    said = Counter(texts).most_common()
-    return "; ".join(text if n == runs else f"{text} ({n} of {runs} runs)" for text, n in said)
-
-
 def _chosen(row: Row) -> str:
     choices = [tuning.get("chosen") for tuning in _tunings(row)]
-    return _tally([describe(c) or "its defaults" for c in choices if isinstance(c, dict)], len(row.records))
+    return consensus(
+        [describe(c) or "its defaults" for c in choices if isinstance(c, dict)], len(row.records)
+    )
 
 
 def _tuning_seconds(row: Row) -> float | None:
@@ -102,31 +87,8 @@ def _tuning(rows: list[Row]) -> Table:
     return tabulate("Tuned on validation rows", fields, [row for row in rows if _tunings(row)])
 
 
-def _brief(value: Any) -> str:
-    """A word or a short list of names or whole numbers. Curves, prose and nested data stay in the record."""
-    if isinstance(value, bool):
-        return numbers.trait(value)
-    if isinstance(value, list) and len(value) <= _LONGEST_LIST and all(type(v) in (int, str) for v in value):
-        return f"[{', '.join(map(str, value))}]" if value else "none"
-    return value if isinstance(value, str) and "\n" not in value else ""
-
-
-def _row_details(row: Row) -> str:
-    parts = []
-    for name in dict.fromkeys(["train_accuracy", *(name for r in row.records for name in r.details)]):
-        if name in _SHOWN_ELSEWHERE or name in row.published:
-            continue
-        if (mean := row.mean(name)) is not None:
-            text = numbers.format_of(name)(mean)
-        else:
-            texts = [text for record in row.records if (text := _brief(record.details.get(name)))]
-            text = _tally(texts, len(row.records))
-        parts += [f"{name.replace('_', ' ')}: {text}"] if text else []
-    return "; ".join(parts)
-
-
 def _details(rows: list[Row]) -> Table:
-    details = {row: text for row in rows if (text := _row_details(row))}
+    details = {row: text for row in rows if (text := details_of(row))}
     return tabulate("", [_LABEL, Field(Column("Details", numeric=False), details.__getitem__)], list(details))
 
 

@@ -1,9 +1,12 @@
 """Which records measure the same thing. Unlike ``Result.identity``, these keys ignore the code's version."""
 
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
 
 from mlbench.schema import Result
+
+T = TypeVar("T")
 
 
 def frozen(value: Any) -> Hashable:
@@ -35,15 +38,37 @@ def shuffled(record: Result) -> bool:
     return bool(record.dataset_params.get("shuffle"))
 
 
-def machine_key(record: Result) -> Hashable:
-    """Times can be compared only where this is equal."""
-    return record.hardware, record.threads, str(record.environment.get("cpu"))
+def setup_key(record: Result) -> Hashable:
+    """Within a task, all that the user chose but the seed."""
+    return model_key(record), record.hardware, record.threads
 
 
-def case_key(record: Result) -> Hashable:
-    return task_key(record), model_key(record), machine_key(record), record.seed, record.fold
+def cpu(record: Result) -> str:
+    return str(record.environment.get("cpu"))
+
+
+def latest_runs(history: Iterable[Result]) -> list[Result]:
+    """Of one setup's records, oldest first, the last for each seed, fold and CPU, in order of seed and fold.
+
+    A result from another CPU stays, since its times say something else. A failure gives way to any later run.
+    """
+    runs: dict[tuple[int, int], list[Result]] = {}
+    for record in history:
+        run = record.seed, record.fold or 0
+        kept = [old for old in runs.get(run, ()) if old.status == "ok" and cpu(old) != cpu(record)]
+        runs[run] = [*kept, record]
+    return [record for run in sorted(runs) for record in runs[run]]
 
 
 def latest(records: Iterable[Result]) -> list[Result]:
-    """Of records given oldest first, each case's last, in the order in which the cases first ran."""
-    return list({case_key(record): record for record in records}.values())
+    """Each case's last record, of records given oldest first."""
+    histories = gather(records, lambda record: (task_key(record), setup_key(record)))
+    return [record for history in histories for record in latest_runs(history)]
+
+
+def gather(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """The items that share a key, in order of first appearance."""
+    found = defaultdict(list)
+    for item in items:
+        found[key(item)].append(item)
+    return list(found.values())

@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from mlbench.results.cases import latest, model_key, task_key
+from mlbench.results.cases import cpu, gather, latest, model_key, task_key
 from mlbench.results.predictions import MAX_ROWS
 from mlbench.results.row import Row
-from mlbench.results.rows import Group, gather, label, paired_p, qualify, read_tally, row_key
+from mlbench.results.rows import Group, label, paired_p, qualify, read_tally
 from mlbench.results.statistics import ALPHA, holm, mcnemar_bound
 from mlbench.results.store import Store
 from mlbench.schema import Result, UserError
@@ -70,11 +70,11 @@ class Comparison:
 def compare(old: Store, new: Store, tolerance: float = TOLERANCE) -> Comparison:
     """Pair each case's latest runs by settings and data, whatever code made them."""
     before, after = latest(old.records()), latest(new.records())
-    earlier = {_case(same[0]): gather(same, row_key) for same in gather(before, _case)}
+    earlier = {_case(same[0]): gather(same, _machine) for same in gather(before, _case)}
     groups, changes, paired = [], {}, set()
     for task in gather(after, task_key):
         group = Group()
-        for runs in gather(task, row_key):
+        for runs in gather(task, lambda record: (model_key(record), _machine(record))):
             if pairs := _pairs(earlier.get(_case(runs[0]), []), runs):
                 change = _change(pairs, old, new, tolerance)
                 changes[change.case] = change
@@ -99,12 +99,15 @@ def _case(record: Result) -> Hashable:
     return task_key(record), model_key(record)
 
 
+def _machine(record: Result) -> tuple[Hashable, ...]:
+    return record.hardware, record.threads, cpu(record)
+
+
 def _pairs(machines: list[list[Result]], runs: list[Result]) -> list[tuple[Result, Result]]:
     """Each new run with the old one of its seed and fold, from the likest machine that has any."""
 
     def likeness(old: list[Result]) -> tuple[bool, ...]:
-        a, b = old[0], runs[0]
-        return a.hardware == b.hardware, a.threads == b.threads, row_key(a) == row_key(b)
+        return tuple(a == b for a, b in zip(_machine(old[0]), _machine(runs[0]), strict=True))
 
     for old in sorted(machines, key=likeness, reverse=True):
         by_run = {(record.seed, record.fold): record for record in old}

@@ -1,16 +1,17 @@
 """One row of a comparison: the runs of one case over its seeds and folds."""
 
-import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from mlbench.results.cases import machine_key
+from mlbench.results.cases import cpu
+from mlbench.results.labels import describe
 from mlbench.results.record import is_number
 from mlbench.results.statistics import ALPHA, Tally, wilson
 from mlbench.schema import Result
@@ -20,17 +21,6 @@ def quantity(record: Result, name: str) -> float | None:
     """A number from a record, by the name of its field or its key in ``details``."""
     value = vars(record).get(name, record.details.get(name))
     return value if is_number(value) else None
-
-
-def describe(settings: dict[str, Any]) -> str:
-    """Settings as they are typed: ``rho=0.9 metric=mean``."""
-    return " ".join(f"{name}={_typed(value)}" for name, value in settings.items())
-
-
-def _typed(value: Any) -> str:
-    if isinstance(value, float):
-        return f"{value:.12g}"
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
 def _mean(values: Sequence[float]) -> float:
@@ -63,7 +53,9 @@ class Row:
 
     @property
     def machine(self) -> Hashable:
-        return machine_key(self.record)
+        """Times can be compared only where this is equal."""
+        record = self.record
+        return record.hardware, record.threads, cpu(record), str(record.environment.get("gpu"))
 
     @property
     def beyond_studies(self) -> bool:
@@ -88,11 +80,19 @@ class Row:
         values = self.values(name)
         return _mean(values) if values else None
 
+    def points(self, name: str) -> dict[float, float]:
+        """The mean over runs of a list in ``details``, by number of shots or else by step from 1."""
+        found = defaultdict(list)
+        for record in self.records:
+            ys, shots = record.details.get(name), record.details.get("shots")
+            xs = shots if isinstance(shots, list) else count(1)
+            for x, y in zip(xs, ys if isinstance(ys, list) else (), strict=False):
+                if is_number(x) and is_number(y):
+                    found[x].append(y)
+        return {x: _mean(found[x]) for x in sorted(found)}
+
     def curve(self, name: str) -> list[float]:
-        """The mean over runs of a list of numbers in ``details``, as far as every run has it."""
-        curves = [record.details.get(name) for record in self.records]
-        whole = [c for c in curves if isinstance(c, list) and all(map(is_number, c))]
-        return [_mean(step) for step in zip(*whole, strict=False)]
+        return list(self.points(name).values())
 
     @cached_property
     def accuracy(self) -> float | None:

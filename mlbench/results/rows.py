@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
-from mlbench.results.cases import data_settings, frozen, machine_key, model_key, shuffled, task_key
+from mlbench.results.cases import cpu, data_settings, gather, latest_runs, setup_key, shuffled, task_key
+from mlbench.results.labels import describe, differing, distinguishing, span
 from mlbench.results.record import is_number
-from mlbench.results.row import Row, describe
+from mlbench.results.row import Row
 from mlbench.results.statistics import holm, mcnemar, tally
 from mlbench.results.store import Store
 from mlbench.schema import Result, UserError
@@ -17,8 +18,6 @@ __all__ = ["SORTS", "Group", "Row", "rows"]
 SCORES = ("accuracy", "balanced_accuracy", "macro_f1")
 MACHINE_COSTS = ("train_seconds", "test_seconds", "latency_ms", "peak_memory_mb")
 SORTS = (*SCORES, "parameters", "model_bytes", *MACHINE_COSTS)
-
-T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -62,21 +61,13 @@ class Group:
         return gather(self.rows, lambda row: row.machine)
 
 
-def gather(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
-    """The items that share a key, in order of first appearance."""
-    found = defaultdict(list)
-    for item in items:
-        found[key(item)].append(item)
-    return list(found.values())
-
-
 def rows(records: Iterable[Result], store: Store | None, sort: str | None = None) -> list[Group]:
     """Each case's latest record, folded, grouped, labelled and tested. ``records`` come oldest first."""
     if sort is not None and sort not in SORTS:
         raise UserError(f"cannot sort by {sort!r}: choose from {', '.join(SORTS)}")
     groups = []
     for task in gather(records, task_key):
-        folded = [row for history in gather(task, row_key) for row in _fold(history)]
+        folded = [row for history in gather(task, setup_key) for row in _fold(history)]
         label(folded)
         groups += _split(_in_reading_order(folded), store)
     for group in groups:
@@ -86,57 +77,17 @@ def rows(records: Iterable[Result], store: Store | None, sort: str | None = None
     return groups
 
 
-def row_key(record: Result) -> Hashable:
-    """Within a task, what the runs of one row share."""
-    return model_key(record), machine_key(record)
-
-
 def _fold(history: list[Result]) -> list[Row]:
-    """A row of the runs that worked, and one for each reason why others did not."""
+    """A row of the runs that worked on each CPU, and one for each reason why others did not."""
     # A case keeps its published figures when it is run again outside the experiment that carries them.
     published = {name: value for record in history for name, value in record.published.items()}
-    runs = {(record.seed, record.fold or 0): record for record in history}
-    outcomes = gather((runs[key] for key in sorted(runs)), lambda r: r.status == "ok" or (r.status, r.error))
+    outcomes = gather(latest_runs(history), lambda r: cpu(r) if r.status == "ok" else (r.status, r.error))
     return [Row(records, published) for records in outcomes]
 
 
-def _differing(settings: list[dict[str, Any]]) -> list[str]:
-    names = dict.fromkeys(name for each in settings for name in each)
-    return [name for name in names if len({frozen(each.get(name)) for each in settings}) > 1]
-
-
-def _own_settings(record: Result) -> dict[str, Any]:
-    features = {f"features.{name}": value for name, value in record.feature_params.items()}
-    return {**record.params, **features}
-
-
 def label(folded: list[Row]) -> None:
-    """Give each row the settings in which it differs from the model's other rows, or from the rest."""
-    for family in gather(folded, lambda row: row.model):
-        own = [_own_settings(row.record) for row in family]
-        names = _differing([row.record.params for row in family])
-        names += [name for name in _differing(own) if name not in names and _varies(name, own)]
-        for row, settings in zip(family, own, strict=True):
-            row.settings = {name: settings[name] for name in names if name in settings}
-    shared = [
-        {
-            "features": row.record.features,
-            "tune": row.record.tune or None,
-            "shuffle": shuffled(row.record) or None,
-            "hardware": row.record.hardware,
-            "threads": row.record.threads,
-            "cpu": row.record.environment.get("cpu"),
-        }
-        for row in folded
-    ]
-    names = _differing(shared)
-    for row, settings in zip(folded, shared, strict=True):
-        row.settings |= {name: settings[name] for name in names if settings[name] is not None}
-
-
-def _varies(name: str, settings: list[dict[str, Any]]) -> bool:
-    """Whether a setting differs among those that have it."""
-    return len({frozen(each[name]) for each in settings if name in each}) > 1
+    for row, settings in zip(folded, distinguishing([row.record for row in folded]), strict=True):
+        row.settings = settings
 
 
 def _in_reading_order(folded: list[Row]) -> list[Row]:
@@ -156,35 +107,39 @@ def read_tally(row: Row, store: Store | None) -> None:
 
 
 def _split(folded: list[Row], store: Store | None) -> list[Group]:
-    """One task's rows, kept apart where seeds, missing folds or a changed loader gave them other data."""
-    groups: list[Group] = []
-    by_rows: dict[Hashable, list[tuple[Group, dict[Hashable, str | None]]]] = defaultdict(list)
-    by_hashes: dict[Hashable, Group] = {}
+    """One task's rows, kept apart where seeds, missing folds or a changed loader gave them other data.
+
+    Rows belong together if they ran on the very same data. They also do if they were tested on the same rows
+    and agree on the data of each run that they share, as when one of them shuffles its training rows.
+    """
+    by_data: dict[Hashable, Group] = {}
+    by_test_rows: dict[Hashable, list[tuple[Group, dict[Hashable, Hashable]]]] = defaultdict(list)
     home: dict[Hashable, Group] = {}
-    problems = {}
-    for row in (ran := [row for row in folded if row.record.status == "ok"]):
+    for row in folded:
+        if row.record.status != "ok":
+            continue
+        problems = []
         try:
             read_tally(row, store)
         except UserError as error:
-            problems[row] = str(error)
-    for row in ran:
-        data = {(r.seed, r.fold, shuffled(r)): r.data_hash for r in row.records}
-        hashes = frozenset(data.values()), row.test_rows
-        if (group := by_hashes.get(hashes)) is None:
-            candidates = by_rows[row.tally.ids.tobytes()] if row.tally else []
-            agreeing = (c for c in candidates if all(c[1].get(run, h) == h for run, h in data.items()))
+            problems.append(str(error))
+        runs: dict[Hashable, Hashable] = {(r.seed, r.fold, shuffled(r)): r.data_hash for r in row.records}
+        sizes = row.test_rows, frozenset(record.n_train for record in row.records)
+        data = frozenset(runs.values()), sizes
+        if data not in by_data:
+            others = by_test_rows[row.tally.ids.tobytes(), sizes] if row.tally else []
+            agreeing = (o for o in others if all(o[1].get(run, seen) == seen for run, seen in runs.items()))
             if (found := next(agreeing, None)) is None:
-                candidates.append(found := (Group(), {}))
-                groups.append(found[0])
-            found[1].update(data.items())
-            group = by_hashes[hashes] = found[0]
+                others.append(found := (Group(), {}))
+            by_data[data], known = found
+            known.update(runs)
+        group = home[setup_key(row.record)] = by_data[data]
         group.rows.append(row)
-        group.problems += [problems[row]] if row in problems else []
-        home[row_key(row.record)] = group
-    groups = sorted(groups, key=lambda group: -len(group.rows)) or [Group()]
+        group.problems += problems
+    groups = sorted(dict.fromkeys(by_data.values()), key=lambda group: -len(group.rows)) or [Group()]
     for row in folded:
         if row.record.status != "ok":
-            home.get(row_key(row.record), groups[0]).failures.append(row)
+            home.get(setup_key(row.record), groups[0]).failures.append(row)
     return groups
 
 
@@ -218,12 +173,6 @@ def _sort(group: Group, sort: str | None) -> None:
     group.rows = sorted(ranked, key=lambda row: row.beyond_studies)
 
 
-def span(numbers: Iterable[int]) -> str:
-    """``0-4,7`` for 0, 1, 2, 3, 4 and 7."""
-    runs = gather(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
-    return ",".join(f"{run[0][1]}-{run[-1][1]}" if run[1:] else str(run[0][1]) for run in runs)
-
-
 def qualify(groups: list[Group]) -> None:
     """Add to titles until no two are equal: settings first, then seeds and folds, then the data's hashes."""
 
@@ -236,11 +185,12 @@ def qualify(groups: list[Group]) -> None:
         lambda group: {"content": (group.record.source_hash or "")[:8] or None},
         lambda group: {"seed": span(record.seed for record in runs(group))},
         lambda group: {"fold": span(r.fold for r in runs(group) if r.fold is not None) or None},
+        lambda group: {"n_train": group.record.n_train},
         lambda group: {"data": (group.record.data_hash or "")[:8] or None},
     ]
     for mark in marks:
         for namesakes in gather(groups, lambda group: group.title):
             settings = [mark(group) for group in namesakes]
-            names = _differing(settings)
+            names = differing(settings)
             for group, own in zip(namesakes, settings, strict=True):
                 group.qualifier |= {name: own[name] for name in names if own.get(name) is not None}

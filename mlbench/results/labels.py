@@ -1,0 +1,64 @@
+"""The few words that tell a row from its neighbours."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from mlbench.results.cases import frozen, gather, shuffled
+from mlbench.schema import Result
+
+
+def describe(settings: dict[str, Any]) -> str:
+    """Settings as they are typed: ``rho=0.9 metric=mean``."""
+    return " ".join(f"{name}={_typed(value)}" for name, value in settings.items())
+
+
+def _typed(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
+def span(numbers: Iterable[int]) -> str:
+    """``0-4,7`` for 0, 1, 2, 3, 4 and 7."""
+    runs = gather(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
+    return ",".join(f"{run[0][1]}-{run[-1][1]}" if run[1:] else str(run[0][1]) for run in runs)
+
+
+def differing(settings: list[dict[str, Any]]) -> list[str]:
+    names = dict.fromkeys(name for each in settings for name in each)
+    return [name for name in names if len({frozen(each.get(name)) for each in settings}) > 1]
+
+
+def distinguishing(records: list[Result]) -> list[dict[str, Any]]:
+    """For each of one task's records, the settings that differ within its model, then those among all."""
+    found: list[dict[str, Any]] = [{} for _ in records]
+    for family in gather(range(len(records)), lambda i: records[i].model):
+        own = [_model_settings(records[i]) for i in family]
+        # Lacking a setting is no difference where tuning or other features explain it.
+        names = [name for name in differing(own) if len({frozen(s[name]) for s in own if name in s}) > 1]
+        for alike in gather(family, lambda i: (records[i].tune, records[i].features)):
+            names += differing([_model_settings(records[i]) for i in alike])
+        for i, settings in zip(family, own, strict=True):
+            found[i] = {name: settings[name] for name in names if name in settings}
+    common = [_common_settings(record) for record in records]
+    names = differing(common)
+    return [
+        mine | {name: settings[name] for name in names if settings[name] is not None}
+        for mine, settings in zip(found, common, strict=True)
+    ]
+
+
+def _model_settings(record: Result) -> dict[str, Any]:
+    return record.params | {f"features.{name}": value for name, value in record.feature_params.items()}
+
+
+def _common_settings(record: Result) -> dict[str, Any]:
+    return {
+        "features": record.features,
+        "tune": record.tune or None,
+        "shuffle": shuffled(record) or None,
+        "hardware": record.hardware,
+        "threads": record.threads,
+        "cpu": record.environment.get("cpu"),
+    }
