@@ -1,0 +1,10 @@
+_target_: mlbench.models.cnn_dan.AttributionCNN
+backbone: cnn
+epochs: null
+head_epochs: 2
+meta:
+  about: The CNN plus an attribution network that names a training image (torch, images)
+  online: false
+  explainable: true
+  scaling: none
+  probes: [mlbench.runner.probes.attribution.probe]

@@ -1,0 +1,90 @@
+"""A small convolutional network on a short schedule."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import batch_norm, conv2d, linear, max_pool2d
+
+from mlbench.models.base import check_choice
+from mlbench.models.network import Shapes, Weights
+from mlbench.models.network_images import ImageNetwork
+from mlbench.models.network_training import AdamW
+
+WIDTHS = (16, 32, 64)
+NORM_PARTS = ("running_mean", "running_var", "weight", "bias")
+
+
+class FastCNN(ImageNetwork):
+    """Three blocks of 3×3 convolution, max-pool, batch norm and ReLU; AdamW, one cycle, label smoothing.
+
+    Parameters
+    ----------
+    image_shape : (height, width) or (height, width, channels) of a row, at least 8×8.
+    epochs, min_steps : passes over the rows; ``fit`` makes more where that gives under ``min_steps`` steps.
+    batch_size, learning_rate : the largest batch, and the peak rate.
+    precision : "auto" trains in bfloat16 where the CPU has it; or "float32".
+    """
+
+    _smallest_side = 2 ** len(WIDTHS)
+
+    def __init__(
+        self,
+        image_shape: tuple[int, ...] | None = None,
+        epochs: int = 2,
+        min_steps: int = 100,
+        batch_size: int = 128,
+        learning_rate: float = 0.01,
+        precision: str = "auto",
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = -1,
+        device: str = "cpu",
+    ) -> None:
+        self.image_shape = image_shape
+        self.epochs = epochs
+        self.min_steps = min_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.precision = precision
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_choice("precision", self.precision, ("auto", "float32"))
+
+    def _shapes(self) -> Shapes:
+        height, width, channels = self._size()
+        shapes: Shapes = {}
+        for block, maps in enumerate(WIDTHS, start=1):
+            shapes[f"conv{block}.weight"] = (maps, channels, 3, 3)
+            shapes |= {f"norm{block}.{part}": (maps,) for part in NORM_PARTS}
+            height, width, channels = -(-height // 2), -(-width // 2), maps
+        shapes["output.weight"] = (len(self.classes_), height * width * channels)
+        shapes["output.bias"] = (len(self.classes_),)
+        return shapes
+
+    def _convolve(self, w: Weights, images: Tensor, noise: torch.Generator | None) -> Tensor:
+        x = images
+        for block in range(1, len(WIDTHS) + 1):  # 28×28 becomes 14×14, 7×7 and 4×4
+            x = max_pool2d(conv2d(x, w[f"conv{block}.weight"], padding=1), 2, ceil_mode=True)
+            mean, variance, gain, bias = (w[f"norm{block}.{part}"] for part in NORM_PARTS)
+            # One image's statistics would erase what sets it apart, so it is learned under the running ones.
+            x = batch_norm(x, mean, variance, gain, bias, training=noise is not None and len(x) > 1).relu_()
+        return x
+
+    def _classify(self, w: Weights, features: Tensor, noise: torch.Generator | None) -> Tensor:
+        return linear(features, w["output.weight"], w["output.bias"])
+
+    def _work_per_row(self) -> int:
+        height, width, _ = self._size()
+        return height * width * 2500
+
+    def _new_optimiser(self, weights: list[Tensor]) -> AdamW:
+        return AdamW(weights, decay=0.05)
+
+    def _label_smoothing(self) -> float:
+        return 0.1
+
+    def _allows_bfloat16(self) -> bool:
+        return self.precision == "auto"

@@ -1,0 +1,108 @@
+"""The first study's two-layer network."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import linear
+
+from mlbench.models.base import check_choice, check_number
+from mlbench.models.network import Network, Shapes, Weights, column_moments
+from mlbench.models.network_training import AdamW
+
+WIDE = 256  # features from which bfloat16 pays, and its rounding averages out
+
+
+class MLP(Network):
+    """One hidden layer of ReLUs, trained by AdamW on a one-cycle rate.
+
+    Parameters
+    ----------
+    hidden : neurons in the hidden layer.
+    epochs, min_steps : passes over the rows; ``fit`` makes more where that gives under ``min_steps`` steps.
+    batch_size, learning_rate : the largest batch, and the peak rate.
+    smoothing : label smoothing, from 0 to 1.
+    bounds : (low, high) says that all columns share a scale, as pixels do, and keeps it shared. With None,
+        each column is standardised by itself.
+    precision : "auto" trains on 256 features or more in bfloat16, where the CPU has it; or "float32".
+
+    Examples
+    --------
+    >>> MLP(hidden=16, random_state=0).fit([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]).predict([[0, 1]])
+    array([1])
+    """
+
+    def __init__(
+        self,
+        hidden: int = 1024,
+        epochs: int = 5,
+        min_steps: int = 1000,
+        batch_size: int = 256,
+        learning_rate: float = 0.003,
+        smoothing: float = 0.0,
+        bounds: tuple[float, float] | None = None,
+        precision: str = "auto",
+        random_state: int | np.random.RandomState | None = None,
+        n_jobs: int | None = -1,
+        device: str = "cpu",
+    ) -> None:
+        self.hidden = hidden
+        self.epochs = epochs
+        self.min_steps = min_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.smoothing = smoothing
+        self.bounds = bounds
+        self.precision = precision
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def check_params(self) -> None:
+        super().check_params()
+        check_number("hidden", self.hidden, 1, whole=True)
+        check_number("smoothing", self.smoothing, 0, 1)
+        check_choice("precision", self.precision, ("auto", "float32"))
+        if self.bounds is not None and not (
+            np.shape(self.bounds) == (2,) and self.bounds[0] < self.bounds[1]
+        ):
+            raise ValueError(f"bounds must be None or (low, high) with low < high, not {self.bounds!r}")
+
+    @property
+    def coefs_(self) -> list[np.ndarray]:
+        """Weights (features, hidden) and (hidden, classes), for rows in their own units."""
+        return [(self.weights_["hidden.weight"] / self.scale_).T, self.weights_["output.weight"].T]
+
+    @property
+    def intercepts_(self) -> list[np.ndarray]:
+        """The biases that go with ``coefs_``."""
+        return [self.weights_["hidden.bias"] - self.offset_ @ self.coefs_[0], self.weights_["output.bias"]]
+
+    def _shapes(self) -> Shapes:
+        return {
+            "hidden.weight": (self.hidden, self.n_features_in_),
+            "hidden.bias": (self.hidden,),
+            "output.weight": (len(self.classes_), self.hidden),
+            "output.bias": (len(self.classes_),),
+        }
+
+    def _forward(self, w: Weights, x: Tensor, noise: torch.Generator | None) -> Tensor:
+        x = linear(x, w["hidden.weight"], w["hidden.bias"]).relu_()
+        return linear(x, w["output.weight"], w["output.bias"])
+
+    def _measure_scale(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mean, variance = column_moments(rows)
+        if self.bounds is None:
+            return mean, np.sqrt(np.where(variance > 0, variance, 1))
+        return mean, np.full_like(mean, np.sqrt(variance.mean()) or self.bounds[1] - self.bounds[0])
+
+    def _work_per_row(self) -> int:
+        return self.n_parameters_
+
+    def _new_optimiser(self, weights: list[Tensor]) -> AdamW:
+        return AdamW(weights, decay=0.01)
+
+    def _label_smoothing(self) -> float:
+        return self.smoothing
+
+    def _allows_bfloat16(self) -> bool:
+        return self.precision == "auto" and self.n_features_in_ >= WIDE

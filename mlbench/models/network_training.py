@@ -1,0 +1,155 @@
+"""The one training loop of the torch models, its optimisers, and where it runs.
+
+The optimisers call torch's functional forms, since its optimiser classes import a compiler on first use,
+which would put a second of imports inside the training time.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim.adadelta import adadelta
+from torch.optim.adamw import adamw
+
+from mlbench.models import progress
+from mlbench.schema import UserError
+
+
+class Optimiser(Protocol):
+    """Moves weights against their gradients, in place, remembering what it needs between steps."""
+
+    def step(self, weights: list[Tensor], gradients: list[Tensor], rate: float) -> None: ...
+
+
+class AdamW:
+    """Adam with decoupled weight decay (Loshchilov and Hutter, 2019)."""
+
+    def __init__(self, weights: list[Tensor], decay: float) -> None:
+        self.decay = decay
+        self.means = [torch.zeros_like(weight) for weight in weights]
+        self.squares = [torch.zeros_like(weight) for weight in weights]
+        self.steps = [weight.new_zeros(()) for weight in weights]
+
+    def step(self, weights: list[Tensor], gradients: list[Tensor], rate: float) -> None:
+        adamw(
+            *(weights, gradients, self.means, self.squares, [], self.steps),
+            fused=True,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.99,
+            lr=rate,
+            weight_decay=self.decay,
+            eps=1e-8,
+            maximize=False,
+        )
+
+
+class Adadelta:
+    """Adadelta (Zeiler, 2012), with torch's defaults."""
+
+    def __init__(self, weights: list[Tensor]) -> None:
+        self.squares = [torch.zeros_like(weight) for weight in weights]
+        self.deltas = [torch.zeros_like(weight) for weight in weights]
+        self.steps = [torch.zeros(()) for _ in weights]
+
+    def step(self, weights: list[Tensor], gradients: list[Tensor], rate: float) -> None:
+        state = (self.squares, self.deltas, self.steps)
+        adadelta(weights, gradients, *state, lr=rate, rho=0.9, eps=1e-6, weight_decay=0.0, maximize=False)
+
+
+def one_cycle(step: int, steps: int) -> float:
+    """The share of the peak rate: a straight rise over the first fifth of the steps, then a straight fall."""
+    done = (step + 0.5) / steps
+    return min(done / 0.2, (1 - done) / 0.8)
+
+
+def count_batches(n_rows: int, batch_size: int) -> int:
+    return -(-n_rows // batch_size)
+
+
+def train(
+    weights: list[Tensor],
+    optimiser: Optimiser,
+    forward: Callable[[np.ndarray], Tensor],
+    targets: np.ndarray,
+    *,
+    passes: int,
+    batch_size: int,
+    rate: Callable[[int, int], float],
+    random: np.random.RandomState,
+    bfloat16: bool,
+    smoothing: float = 0.0,
+) -> dict[str, list[float]]:
+    """Lower the cross-entropy between ``forward(row numbers)`` and those rows' ``targets``.
+
+    Each pass shuffles the rows into the fewest batches of at most ``batch_size``, evenly, so that no batch is
+    left with a stray row. ``rate(step, steps)`` is the learning rate. Returns each pass's mean loss and
+    accuracy, as measured on the batches while they were learned.
+    """
+    device = weights[0].device
+    n_batches = count_batches(len(targets), batch_size)
+    curve: dict[str, list[float]] = {"loss": [], "train_accuracy": []}
+    for weight in weights:
+        weight.requires_grad_()
+    for done in range(passes):
+        total_loss, right = torch.zeros(2, dtype=torch.float64, device=device)
+        batches = np.array_split(random.permutation(len(targets)), n_batches)
+        for step, batch in enumerate(batches, start=done * n_batches):
+            truth = torch.from_numpy(targets[batch]).to(device)
+            with torch.enable_grad(), torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+                outputs = forward(batch)
+                loss = torch.nn.functional.cross_entropy(outputs, truth, label_smoothing=smoothing)
+            gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, weights)]
+            with torch.no_grad():
+                optimiser.step(weights, gradients, rate(step, passes * n_batches))
+                total_loss += loss * len(batch)
+                right += (outputs.argmax(1) == truth).sum()
+            progress.report(step + 1, passes * n_batches)
+        if not total_loss.isfinite():
+            raise ValueError("training diverged: the loss is no longer finite; lower learning_rate")
+        curve["loss"].append(total_loss.item() / len(targets))
+        curve["train_accuracy"].append(right.item() / len(targets))
+    return curve
+
+
+def progress_part(start: float, end: float) -> AbstractContextManager[None]:
+    """Pass on progress from within as the stretch from ``start`` to ``end`` of the whole."""
+    outside = copy_context()
+    return progress.listen(lambda done: outside.run(progress.report, start + done * (end - start), 1))
+
+
+def has_native_bfloat16(device: torch.device) -> bool:
+    """Whether this is a CPU that multiplies bfloat16 in hardware. Emulating it is slower than float32."""
+    return (
+        device.type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and torch.cpu._is_avx512_bf16_supported()
+    )
+
+
+def training_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UserError("device is cuda, but torch finds no CUDA GPU here")
+    return torch.device(name)
+
+
+@contextmanager
+def running_on(device: torch.device, threads: int) -> Iterator[None]:
+    """Run torch on ``threads`` threads, with repeatable float32 GPU convolutions, and then put it back."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    # Once a block this large has been freed, glibc keeps each step's activations for the next step, where it
+    # would return them to the system and fault them in again. The block is never touched, so it costs nothing.
+    np.empty(31 << 20, np.uint8)
+    try:
+        if device.type == "cuda":
+            with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+                yield
+        else:
+            yield
+    finally:
+        torch.set_num_threads(before)
