@@ -11,6 +11,7 @@ image_shape: null
 header: null
 decimal: null
 sheet: null
+encoding: null
 train_size: null
 test_size: null
 shuffle: null

@@ -34,8 +34,9 @@ def _file_digest(path: Path, *version: int) -> bytes:
 def data_hash(data: Dataset) -> str:
     """Covers every value and label of the training and test rows, in their order."""
     digest = hashlib.sha256()
-    for part in (data.X_train, data.y_train, data.X_test, data.y_test):
-        columns: Any = [column for _, column in part.items()] if hasattr(part, "columns") else [part]
+    parts: tuple[Any, ...] = (data.X_train, data.y_train, data.X_test, data.y_test)
+    for part in parts:
+        columns = [column for _, column in part.items()] if hasattr(part, "columns") else [part]
         for values in columns:
             _add(digest, values)
     return digest.hexdigest()[:DIGITS]

@@ -88,7 +88,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             return numbers
         width = numbers.shape[1] + sum(map(len, self.categories_))
         rows = np.zeros((len(numbers), width), np.float32 if numbers.dtype == np.uint8 else np.float64)
-        scaled = rows[:, : numbers.shape[1]]
+        scaled: Any = rows[:, : numbers.shape[1]]
         scaled[...] = numbers
         if numbers.dtype.kind == "f":
             np.copyto(scaled, self.fill_, where=np.isnan(scaled))

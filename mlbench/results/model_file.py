@@ -20,7 +20,6 @@ FORMAT = "mlbench-model"
 VERSION = 1
 MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 256 * 2**20
-STEPS = (["prepare", "model"], ["prepare", "features", "model"])
 
 
 def save_model(path: Path | str, pipeline: Pipeline, info: dict[str, Any]) -> None:
@@ -99,8 +98,6 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _pipeline(steps: dict[str, Any], decoder: Decoder) -> Pipeline:
-    if list(steps) not in STEPS:
-        raise ValueError(f"its steps are {list(steps)}, where {STEPS[1]} are expected")
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         pipeline = Pipeline([(name, decoder.decode(step)) for name, step in steps.items()])
     if not isinstance(pipeline[0], Preprocessor) or not hasattr(pipeline[-1], "predict"):

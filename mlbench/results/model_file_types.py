@@ -69,7 +69,6 @@ def resolve(name: str) -> type:
     return kind
 
 
-@cache
 def name_of(kind: type) -> str:
     """The name under which a type is stored; for scikit-learn's, the public one."""
     parts = kind.__module__.split(".")

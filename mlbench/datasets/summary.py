@@ -1,0 +1,41 @@
+"""The lines that say what was read from a user's file."""
+
+import numpy as np
+import pandas as pd
+
+from mlbench.datasets.tables.features import Features
+from mlbench.datasets.tables.table import Table
+from mlbench.datasets.wording import counted, listing
+
+MAX_CATEGORIES = 100  # as many as the Preprocessor encodes
+
+
+def file_note(table: Table) -> str:
+    columns = f", {counted(len(table.columns), 'column')}" if table.block is None else ""
+    header = "" if table.has_header else ", no header"
+    return f"Read {table.path.name}: {counted(len(table), 'row')}{columns}{header}"
+
+
+def class_note(name: str, labels: np.ndarray) -> str:
+    classes, counts = np.unique(labels, return_counts=True)
+    sizes = listing((f"{label} ({count:,})" for label, count in zip(classes, counts, strict=True)), 8)
+    return f"Target {name}, {len(classes):,} classes: {sizes}"
+
+
+def column_notes(frame: pd.DataFrame, features: Features) -> list[str]:
+    comma = ", with decimal commas" if features.decimal == "comma" else ""
+    distinct = {name: frame[name].nunique() for name in features.text}
+    missing = frame.isna().sum()
+    lists = {
+        f"Numbers ({len(features.numbers):,}{comma})": list(features.numbers),
+        f"Categories ({len(distinct):,})": [f"{name} ({count:,})" for name, count in distinct.items()],
+        f"Only the {MAX_CATEGORIES} commonest values are told apart in": [
+            name for name, count in distinct.items() if count > MAX_CATEGORIES
+        ],
+        "Missing cells": [f"{name} ({count:,})" for name, count in missing.items() if count],
+    }
+    notes = [f"{title}: {listing(items, 6)}" for title, items in lists.items() if items]
+    if features.left_out:
+        reasons = listing(f"{name} ({reason})" for name, reason in features.left_out.items())
+        notes.append(f"Left out: {reasons}; dataset.keep overrules this")
+    return notes

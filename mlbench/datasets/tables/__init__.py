@@ -1,0 +1,1 @@
+"""Users' files -> named columns -> numbers, categories and labels."""

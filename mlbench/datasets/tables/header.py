@@ -1,0 +1,96 @@
+"""Finds where a table starts among a file's first rows, and whether that row names the columns."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlbench.datasets.tables.numbers import BLANKS, is_number
+from mlbench.datasets.tables.table import Options, loosely
+from mlbench.datasets.wording import counted, listing
+from mlbench.schema import UserError
+
+SAMPLE_ROWS = 1000
+SAMPLE_CELLS = 100_000
+MAX_TITLE_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Start:
+    """``names`` is empty without a header. ``body`` is the index of the first row of data."""
+
+    names: list[str]
+    body: int
+    notes: list[str]
+
+
+def find_start(path: Path, rows: list[list[str]], options: Options) -> Start:
+    rows = [[cell.strip() for cell in row] for row in rows]
+    filled = [sum(map(bool, row)) for row in rows]
+    if not any(filled):
+        raise UserError(f"{path} has no rows")
+    first = None if options.header is False else _row_with_names(rows, filled, options.expected)
+    has_header = first is not None
+    if first is None:
+        first = _first_full_row(rows, filled)
+        has_header = _is_header(path, rows[first:], options) if options.header is None else options.header
+    above = [" ".join(filter(None, row)) for row in rows[:first] if any(row)]
+    notes = [f"Skipped {counted(len(above), 'line')} above the table: {listing(above, 1)}"] if above else []
+    return Start(rows[first] if has_header else [], first + has_header, notes)
+
+
+def _row_with_names(rows: list[list[str]], filled: list[int], expected: tuple[str, ...]) -> int | None:
+    """The row with most of the expected names. A title may hold one too, but is not as full."""
+    names = {loosely(name) for name in expected if not is_number(name)}
+    hits = [len(names.intersection(map(loosely, set(row)))) for row in rows[:MAX_TITLE_ROWS] if names]
+    usual = _usual(filled)
+    candidates = [i for i, count in enumerate(hits) if count and 2 * filled[i] > usual]
+    return max(candidates, key=lambda i: hits[i], default=None)
+
+
+def _usual(counts: list[int]) -> int:
+    return max(Counter(filter(None, counts)).items(), key=lambda item: item[::-1])[0]
+
+
+def _first_full_row(rows: list[list[str]], filled: list[int]) -> int:
+    """A row of data may be sparse, so only a sparse row that starts with a word is taken for a title."""
+    usual, width = _usual(filled), _usual([len(row) for row in rows if any(row)])
+    for i, row in enumerate(rows):
+        worded = filled[i] == 1 or not is_number(next(filter(None, row), ""))
+        if 2 * filled[i] > usual and len(row) >= width - 1 and not row[0].startswith("# "):
+            return i
+        if filled[i] > 2 and len(row) == width and not worded:
+            return i
+    return next(i for i, count in enumerate(filled) if count)
+
+
+def _is_header(path: Path, rows: list[list[str]], options: Options) -> bool:
+    """Whether the first row is unlike the rows below it."""
+    top = rows[0]
+    if len(top) > 2 and top[: len(top) - 1] == [str(i) for i in range(len(top) - 1)] and len(rows) > 1:
+        votes = {"counts"}  # the names that pandas gives to the columns of an array
+    else:
+        votes = set()
+    for position, cell in enumerate(top):
+        below = [
+            row[position] for row in rows[1:] if position < len(row) and row[position].lower() not in BLANKS
+        ]
+        if cell.lower() in BLANKS:
+            continue
+        if below and 10 * sum(map(is_number, below[:50])) >= 9 * len(below[:50]):
+            votes.add("number" if is_number(cell) else "word above numbers")
+        elif cell in below:
+            votes.add("recurs")
+        elif below and 4 * len(set(below)) <= len(below):
+            votes.add("unique")
+        elif is_number(cell):
+            votes.add("number")
+    if "word above numbers" in votes or votes == {"unique"} or ("counts" in votes and len(top) > 5):
+        return True
+    if votes and votes <= {"number", "recurs"}:
+        return False
+    if options.expected and not votes:  # a few rows of text, whose header lacks the expected names
+        return True
+    raise UserError(
+        f"cannot tell whether the first row of {path.name} ({listing(top, 5)}) is a header: "
+        f"set {options.prefix}header=true or {options.prefix}header=false"
+    )

@@ -1,0 +1,95 @@
+"""The target column -> class labels, or the reason why it holds none."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from mlbench.datasets.tables.numbers import BLANKS, MISSING
+from mlbench.datasets.tables.numbers import is_number as looks_numeric
+from mlbench.datasets.tables.words import Words
+from mlbench.datasets.wording import counted, listing
+from mlbench.schema import UserError
+
+MAX_CLASSES = 5_000
+FEW_FRACTIONS = 10
+FEW_CLASSES = 20
+INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})(\.0*)?")
+SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+[eE][-+][0-9]{2}")  # how numpy.savetxt writes even whole numbers
+
+
+@dataclass(frozen=True)
+class Labels:
+    """``values`` has the label of each row where ``known`` is true."""
+
+    values: np.ndarray
+    known: np.ndarray
+    notes: list[str]
+
+
+def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_written: bool) -> Labels:
+    """Labels of the ``usable`` rows: integers if all are whole numbers, and otherwise text, as 007 must stay.
+
+    With ``as_written`` the user vouches that each distinct value is a class.
+    """
+    words = Words.of(*parts)
+    words = Words(np.where(usable, words.codes, -1), words.values)
+    present = {value for value, count in zip(words.values, words.counts(), strict=True) if count}
+    blanks = set() if as_written else _blanks(present)
+    words = words.map(lambda value: _whole(value) if value in present and value not in blanks else None)
+    notes = []
+    if not as_written:
+        spellings, words = words.values, words.in_one_case()
+        if merged := sorted(set(spellings) - set(words.values)):
+            notes.append(f"Labels merged with the same in another letter case: {listing(merged)}")
+        _refuse_measurements(name, words)
+    known = words.codes >= 0
+    if unlabelled := int((usable & ~known).sum()):
+        marks = f" ({listing(sorted(blanks))}; dataset.keep={name} makes that a class)" if blanks else ""
+        notes.append(f"Left out {counted(unlabelled, 'row')} without a label{marks}")
+    if not 2 <= len(words.values) <= MAX_CLASSES:
+        raise UserError(
+            f"the target {name} has {counted(len(words.values), 'distinct value')} "
+            f"({listing(words.values, 3)}); classification takes 2 to {MAX_CLASSES:,} classes"
+        )
+    are_integers = all(INTEGER.fullmatch(value) for value in words.values)
+    classes = np.array([int(value) for value in words.values] if are_integers else words.values)
+    return Labels(classes[words.codes[known]], known, notes)
+
+
+def _whole(value: str) -> str:
+    if INTEGER.fullmatch(value):
+        return str(int(value.partition(".")[0]))
+    return str(int(float(value))) if SCIENTIFIC.fullmatch(value) and float(value).is_integer() else value
+
+
+def _blanks(values: set[str]) -> set[str]:
+    """The values that mean no label. None is a class among words, and NA among codes such as EU and AS."""
+    others = [value for value in values if value.lower() not in BLANKS]
+    if len(others) > 1 and all(map(looks_numeric, others)):
+        return values.difference(others)
+    are_codes = all(re.fullmatch("[A-Z]{2}", value) for value in others)
+    return {value for value in values if value.lower() in MISSING and not (value == "NA" and are_codes)}
+
+
+def _refuse_measurements(name: str, words: Words) -> None:
+    counts, distinct = words.counts(), len(words.values)
+    mostly_unique = 2 * distinct > counts.sum()
+    if all(INTEGER.fullmatch(value) for value in words.values):
+        numbers = [int(value) for value in words.values]
+        are_indices = distinct > 0 and min(numbers) in (0, 1) and max(numbers) <= distinct
+        refused = distinct > FEW_CLASSES and (mostly_unique or not (are_indices or counts.min() >= 5))
+        kind = "continuous"
+    elif all(
+        (looks_numeric(value) and not value.isdigit()) or INTEGER.fullmatch(value) for value in words.values
+    ):
+        refused, kind = distinct > FEW_FRACTIONS or mostly_unique, "continuous"
+    else:
+        refused, kind = distinct > FEW_CLASSES and mostly_unique, "an ID or free text"
+    if refused:
+        raise UserError(
+            f"the target {name} is {kind}, with {distinct:,} distinct values in {counts.sum():,} rows "
+            f"({listing(words.values, 3)}), so this is not a classification task. "
+            f"If each value really is a class, set dataset.categorical={name}"
+        )

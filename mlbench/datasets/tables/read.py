@@ -1,0 +1,103 @@
+"""Any supported file -> a Table without empty rows."""
+
+import zipfile
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+from python_calamine import CalamineError
+
+from mlbench.datasets.files import check_size, existing_file
+from mlbench.datasets.tables.arrays import read_arrays
+from mlbench.datasets.tables.delimited import read_delimited
+from mlbench.datasets.tables.table import Options, Table, column_names, tidy
+from mlbench.datasets.tables.workbook import read_workbook
+from mlbench.datasets.wording import counted, listing
+from mlbench.schema import UserError
+
+UNSUPPORTED = (".xls", ".ods", ".npy", ".json", ".jsonl", ".gz", ".zip", ".pkl", ".feather", ".h5", ".arff")
+DAMAGE = (
+    *(ValueError, OSError, EOFError, NotImplementedError, RuntimeError),
+    *(zipfile.BadZipFile, zlib.error, pa.ArrowException, CalamineError),
+)
+
+
+def read_tables(name: object, options: Options) -> list[Table]:
+    """The file's table, and after it the test rows if the file marks some."""
+    path = existing_file(name)
+    suffix = path.suffix.lower()
+    if suffix in UNSUPPORTED:
+        raise UserError(
+            f"{path.name}: {suffix} files are not read; save it as CSV, TSV, Parquet, xlsx or NPZ"
+        )
+    try:
+        if suffix == ".npz":
+            tables = read_arrays(path)
+        elif suffix in (".parquet", ".pq"):
+            tables = [_read_parquet(path)]
+        else:
+            tables = [(read_workbook if suffix in (".xlsx", ".xlsm") else read_delimited)(path, options)]
+    except UserError:
+        raise
+    except DAMAGE as error:
+        raise UserError(f"{path} cannot be read as a {suffix or 'text'} file: {error}") from None
+    return [_clean(table) for table in tables]
+
+
+def read_table(name: object, options: Options) -> Table:
+    first, *others = read_tables(name, options)
+    if others:
+        raise UserError(f"{first.path.name} holds both training and test arrays; save only the rows wanted")
+    return first
+
+
+def _read_parquet(path: Path) -> Table:
+    with pyarrow.parquet.ParquetFile(path) as file:
+        check_size(path, file.metadata.num_rows, file.metadata.num_columns)
+        table = file.read()
+    table.validate(full=True)
+    columns = dict(zip(column_names(table.column_names, table.num_columns), table.columns, strict=True))
+    nested = [name for name, cells in columns.items() if cells.type.num_fields or "binary" in str(cells.type)]
+    notes = [f"Left out, as they hold lists, records or bytes: {listing(nested)}"] if nested else []
+    return Table(path, {name: cells for name, cells in columns.items() if name not in nested}, notes=notes)
+
+
+def _clean(table: Table) -> Table:
+    columns = {name: _plain(cells) for name, cells in table.columns.items()}
+    table = replace(table, columns=columns)
+    if table.separator or table.path.suffix.lower().startswith(".xls"):  # typed formats have no such rows
+        table = table.only(table.filled() > 0)
+        table = table.only(~_repeated_headers(table))
+    if not len(table) or (table.block is not None and not table.block.size):
+        raise UserError(f"{table.path} has no rows of data")
+    return replace(table, positions=None)
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whole numbers, floats or strings."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if pa.types.is_decimal(cells.type) or pa.types.is_float16(cells.type):
+        return cells.cast(pa.float64())
+    return (
+        cells
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
+        else cells.cast(pa.string())
+    )
+
+
+def _repeated_headers(table: Table) -> np.ndarray:
+    """Rows that repeat the header, as where files were joined."""
+    repeats = np.full(len(table), table.has_header and len(table.columns) > 1)
+    for name, cells in list(table.columns.items())[-3:]:
+        if cells.type != pa.string():
+            return np.zeros(len(table), bool)
+        if repeats.any():
+            repeats &= pc.equal(pc.utf8_trim_whitespace(cells), tidy(name)).fill_null(False).to_numpy()
+    if repeats.any():
+        table.notes.append(f"Skipped {counted(int(repeats.sum()), 'repeat')} of the header")
+    return repeats
