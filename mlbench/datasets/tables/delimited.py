@@ -113,7 +113,9 @@ def _parse(
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data if data.size else b"\n"),
             pyarrow.csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES, use_threads=False),
-            pyarrow.csv.ParseOptions(separator, newlines_in_values=True, invalid_row_handler=sort_out),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=sort_out
+            ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,
                 column_types=dict.fromkeys(names, pa.string()),

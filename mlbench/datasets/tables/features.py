@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbench.datasets.tables.numbers import check_finite, read_numbers, strays
+from mlbench.datasets.tables.numbers import BLANKS, HEAD, check_finite, read_numbers, strays
 from mlbench.datasets.tables.table import Options, Table
 from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
@@ -15,6 +16,7 @@ ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|row|row[\W_]?(no|num|number|names?)|#|no\.|"
     r"unnamed: [0-9]+|__index_level_[0-9]+__)|.*[a-z](Id|ID)"
 )
+WITH_UNIT = re.compile(r"\s*-?[0-9][0-9.,]*\s?([^\s0-9.,]{1,10})\s*")
 FEW_VALUES = 20
 FEW_NUMBERS = 10
 
@@ -60,7 +62,9 @@ def _number_problem(values: np.ndarray) -> str | None:
     """Whole numbers that only rise or fall, or are 1 to n in any order, number the rows."""
     if np.isnan(values).all():
         return "empty"
-    if len(values) < FEW_NUMBERS or (values[:100] % 1 != 0).any() or (values % 1 != 0).any():
+    if np.isinf(values).any():
+        return None
+    if len(values) < FEW_NUMBERS or not np.array_equal(values, values.round()):
         return None
     steps = np.diff(values)
     is_run = np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
@@ -71,6 +75,13 @@ def _number_problem(values: np.ndarray) -> str | None:
 def _text_problem(table: Table, name: str) -> str | None:
     cells = table.columns[name]
     count, distinct = len(cells) - cells.null_count, pc.count_distinct(cells).as_py()
+    if distinct == 1 and not cells.null_count:
+        return "the same in every row"
+    if distinct > FEW_NUMBERS and _share_a_unit(cells):
+        raise UserError(
+            f"{table.place(name, cells.is_valid().index(True).as_py())} has a unit, as has the rest of its "
+            "column: move the unit to the header, or name the column in dataset.categorical or dataset.drop"
+        )
     rows = strays(cells)
     odd = pc.count_distinct(cells.take(rows)).as_py()
     is_rare = 10 * len(rows) <= count
@@ -84,6 +95,12 @@ def _text_problem(table: Table, name: str) -> str | None:
     if 2 * distinct > count and (distinct > FEW_VALUES or distinct == count > 3):
         return "an ID, date or free text"
     return None
+
+
+def _share_a_unit(cells: pa.ChunkedArray) -> bool:
+    sample = [cell for cell in cells.drop_null()[:HEAD].to_pylist() if cell.strip().lower() not in BLANKS]
+    units = [found[1] for cell in sample if (found := WITH_UNIT.fullmatch(cell))]
+    return 10 * len(units) > 9 * len(sample) and len(set(units)) <= 3
 
 
 def matching_columns(table: Table, names: list[str]) -> Table:

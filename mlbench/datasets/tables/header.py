@@ -66,27 +66,23 @@ def _first_full_row(rows: list[list[str]], filled: list[int]) -> int:
 def _is_header(path: Path, rows: list[list[str]], options: Options) -> bool:
     """Whether the first row is unlike the rows below it."""
     top = rows[0]
-    if len(top) > 2 and top[: len(top) - 1] == [str(i) for i in range(len(top) - 1)] and len(rows) > 1:
-        votes = {"counts"}  # the names that pandas gives to the columns of an array
-    else:
-        votes = set()
+    if len(top) > 5 and top[:-1] == [str(i) for i in range(len(top) - 1)]:
+        return True  # the names that pandas gives to the columns of an array
+    votes: Counter[str] = Counter()
     for position, cell in enumerate(top):
-        below = [
-            row[position] for row in rows[1:] if position < len(row) and row[position].lower() not in BLANKS
-        ]
+        below = [row[position] for row in rows[1:] if position < len(row)]
+        below = [value for value in below if value.lower() not in BLANKS]
         if cell.lower() in BLANKS:
             continue
-        if below and 10 * sum(map(is_number, below[:50])) >= 9 * len(below[:50]):
-            votes.add("number" if is_number(cell) else "word above numbers")
-        elif cell in below:
-            votes.add("recurs")
+        if below and 10 * sum(map(is_number, below[:20])) >= 9 * len(below[:20]):
+            votes["alike" if is_number(cell) else "above numbers"] += 1
+        elif is_number(cell) or cell in below:
+            votes["alike"] += 1
         elif below and 4 * len(set(below)) <= len(below):
-            votes.add("unique")
-        elif is_number(cell):
-            votes.add("number")
-    if "word above numbers" in votes or votes == {"unique"} or ("counts" in votes and len(top) > 5):
+            votes["above repeats"] += 1
+    if votes["above numbers"] > votes["alike"] or (votes["above repeats"] and not votes["alike"]):
         return True
-    if votes and votes <= {"number", "recurs"}:
+    if votes.keys() == {"alike"}:
         return False
     if options.expected and not votes:  # a few rows of text, whose header lacks the expected names
         return True

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from mlbench.datasets.tables.numbers import BLANKS, MISSING
 from mlbench.datasets.tables.numbers import is_number as looks_numeric
-from mlbench.datasets.tables.words import Words
+from mlbench.datasets.tables.words import Words, folded
 from mlbench.datasets.wording import counted, listing
 from mlbench.schema import UserError
 
@@ -42,12 +42,16 @@ def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_
     if not as_written:
         spellings, words = words.values, words.in_one_case()
         if merged := sorted(set(spellings) - set(words.values)):
-            notes.append(f"Labels merged with the same in another letter case: {listing(merged)}")
+            notes.append(f"Labels merged with another spelling of the same word: {listing(merged)}")
+        elif len(set(map(folded, spellings))) < len(spellings):
+            notes.append(f"Short labels stay apart whatever their letter case: {listing(sorted(spellings))}")
         _refuse_measurements(name, words)
     known = words.codes >= 0
     if unlabelled := int((usable & ~known).sum()):
         marks = f" ({listing(sorted(blanks))}; dataset.keep={name} makes that a class)" if blanks else ""
         notes.append(f"Left out {counted(unlabelled, 'row')} without a label{marks}")
+    if not words.values:
+        raise UserError(f"the target {name} is empty")
     if not 2 <= len(words.values) <= MAX_CLASSES:
         raise UserError(
             f"the target {name} has {counted(len(words.values), 'distinct value')} "

@@ -70,7 +70,10 @@ def _clean(table: Table) -> Table:
     columns = {name: _plain(cells) for name, cells in table.columns.items()}
     table = replace(table, columns=columns)
     if table.separator or table.path.suffix.lower().startswith(".xls"):  # typed formats have no such rows
-        table = table.only(table.filled() > 0)
+        filled = table.filled() > 0
+        if gaps := int((~np.trim_zeros(filled)).sum()):
+            table.notes.append(f"Skipped {counted(gaps, 'empty row')} inside the table")
+        table = table.only(filled)
         table = table.only(~_repeated_headers(table))
     if not len(table) or (table.block is not None and not table.block.size):
         raise UserError(f"{table.path} has no rows of data")

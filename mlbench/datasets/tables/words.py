@@ -1,6 +1,7 @@
 """Cells -> categories. Each distinct value is looked at once, however many rows there are."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -48,22 +49,27 @@ class Words:
 
     def in_one_case(self) -> Self:
         """Yes and YES are one value. Among short codes, such as a and A or Aa and AA, case is meaning."""
-        return self.merged(str.casefold) if _ignores_case(self.values) else self
+        return self.merged(folded) if _ignores_case(self.values) else self
 
     def without_missing(self) -> Self:
         return self.map(lambda value: None if value.lower() in MISSING else value)
 
     def spelled_as(self, known: list[str]) -> Self:
         """With the spelling that the training rows had."""
-        spelling = {value.casefold(): value for value in known}
+        spelling = {folded(value): value for value in known}
         exact = set(known)
         is_clear = len(spelling) == len(known)
         return self.map(
-            lambda value: spelling.get(value.casefold(), value) if is_clear and value not in exact else value
+            lambda value: spelling.get(folded(value), value) if is_clear and value not in exact else value
         )
 
     def series(self) -> pd.Series:
         return pd.Series(pd.array(self.values, dtype="str").take(self.codes, allow_fill=True))
+
+
+def folded(value: str) -> str:
+    """Without letter case, full-width forms or a final full stop."""
+    return unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
 
 
 def _plain(cell: str) -> str:
