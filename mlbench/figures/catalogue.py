@@ -1,6 +1,11 @@
 """The figures that ``mlbench plot`` can draw. Importing this loads no drawing library."""
 
 from dataclasses import dataclass
+from pathlib import Path
+
+from mlbench.schema import UserError
+
+STILLS = ("png", "svg", "pdf")
 
 
 @dataclass(frozen=True)
@@ -17,10 +22,6 @@ FIGURES = {
     "boundaries": Entry("Each model's decision regions on two features, and what it stores"),
     "relu": Entry("The bent line, bent planes, and a four-neuron network's planes with their sum"),
     "creases": Entry("Every hidden neuron's crease line, and the surfaces that they add up to"),
-    "table": Entry("The comparison table as a picture"),
-    "vigilance": Entry("ARTMAP's accuracy, categories and time against ρ"),
-    "pareto": Entry("Accuracy against time and size, with the front marked"),
-    "confusion": Entry("Confusion matrices"),
     "prototypes": Entry("Bayes means and covariances; the corners of five ARTMAP categories per class"),
     "covariances": Entry("Each class's covariance as a grid of maps, one per pixel"),
     "attributions": Entry("Test images beside the training images that the model retrieves"),
@@ -30,6 +31,17 @@ FIGURES = {
     "learning_curves": Entry("Loss and accuracy by epoch"),
     "centroids": Entry("Labelled k-means centroids for K = 10 and 50"),
     "trees": Entry("Two trees grown on the same rows, and a point on which they disagree"),
+    "table": Entry("The comparison table as a picture"),
+    "vigilance": Entry("ARTMAP's accuracy, categories and time against ρ"),
+    "pareto": Entry("Accuracy against time and size, with the front marked"),
+    "confusion": Entry("Confusion matrices"),
     "class_incremental": Entry("Accuracy as classes arrive one after another, and forgetting"),
     "few_shot": Entry("Accuracy against training rows per class"),
 }
+
+
+def picture_format(path: Path, allowed: tuple[str, ...]) -> str:
+    """The format that the file's ending names."""
+    if (kind := path.suffix.lower().removeprefix(".")) not in allowed:
+        raise UserError(f"{path} must end in {' or '.join(f'.{kind}' for kind in allowed)}")
+    return kind

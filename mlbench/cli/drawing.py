@@ -1,0 +1,73 @@
+"""What ``plot`` and ``explain`` share: overrides turned into a figure's source."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+
+from mlbench.cli import groups, overrides
+from mlbench.cli.config import Composer, composing
+from mlbench.cli.overrides import Setting, Sweep
+from mlbench.figures.source import Source
+from mlbench.report.text import plain
+from mlbench.runner.spelling import unknown
+from mlbench.schema import Case, UserError
+
+
+def say(words: str) -> None:
+    print(plain(words), file=sys.stderr)
+
+
+@contextmanager
+def sourcing(arguments: list[str], config_dir: str | None) -> Iterator[Source]:
+    """The source for these overrides, which are checked before any work."""
+    with composing(config_dir) as composer:
+        sweep = overrides.parse(arguments, composer.folder)
+        for key, settings in sweep.items():
+            if settings[1:] and key.partition(".")[0] != "model":
+                raise UserError(f"{key} has several values, and here only the model and its settings may")
+        experiment = str(sweep.pop("experiment")[0].value) if "experiment" in sweep else None
+        if experiment:
+            groups.check_choice("experiment", experiment, composer.folder)
+        for group in ("model", "protocol"):
+            _check_keys(composer, sweep, group)
+
+        @cache
+        def compose(*words: str) -> Case:
+            case = composer.compose(overrides.spread(overrides.parse(words, composer.folder))[0]).case
+            return replace(case, fold=0 if case.dataset.params.get("folds") else None)
+
+        def explainers() -> list[str]:
+            names = [
+                n
+                for n, file in groups.options("model", composer.folder).items()
+                if not groups.clashes("model", file)
+            ]
+            metas = {
+                name: composer.base({"model": Setting("model", name)})["model"].get("meta") for name in names
+            }
+            return [name for name, meta in metas.items() if meta and meta.get("explainable")]
+
+        shared = {
+            key: settings[0] for key, settings in sweep.items() if not key.startswith(("model.", "protocol."))
+        }
+        typed = {key: [str(setting) for setting in settings] for key, settings in sweep.items()}
+        results_dir = composer.compose(shared).results_dir
+        yield Source(typed, lambda words: compose(*words), results_dir, say, explainers, experiment)
+
+
+def _check_keys(composer: Composer, sweep: Sweep, group: str) -> None:
+    """Refuse a setting that none of the group's choices has: those typed, or else any."""
+    built_in = [Setting(group, name) for name in groups.options(group, None)]
+    choices = sweep.get(group, built_in)
+    for key, settings in sweep.items():
+        if key.startswith(f"{group}.") and "+" not in settings[0].prefix:
+            if any(key in composer.keys({group: choice}) for choice in choices):
+                continue
+            known = {k for choice in choices for k in composer.keys({group: choice}) if k.count(".") == 1}
+            raise unknown(
+                "key",
+                key,
+                sorted(k for k in known - {"model.meta"} if k.startswith(f"{group}.") and "._" not in k),
+            )

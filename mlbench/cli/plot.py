@@ -1,0 +1,101 @@
+"""``mlbench plot``: one figure, or all of them."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from mlbench.cli.groups import add_config_dir
+from mlbench.cli.output import write
+from mlbench.figures.catalogue import FIGURES, STILLS, picture_format
+from mlbench.report.text import plain
+from mlbench.runner.spelling import unknown
+from mlbench.schema import Unsupported, UserError
+
+EPILOG = """\
+figures:
+{figures}
+
+examples:
+  mlbench plot boundaries model=svm,tree -o boundaries.pdf
+  mlbench plot embedding dataset=iris
+  mlbench plot pareto results_dir=results/reference
+  mlbench plot all -o figures dataset.train_size=1000"""
+
+
+def main(argv: list[str]) -> int:
+    figures = "\n".join(f"  {name:<19}{entry.about}" for name, entry in FIGURES.items())
+    parser = argparse.ArgumentParser(
+        prog="mlbench plot",
+        description="Draw a figure from saved models and records, running whatever is missing.",
+        epilog=EPILOG.format(figures=figures),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument(
+        "words", nargs="+", metavar="FIGURE|all [KEY=VALUE ...]", help="keys as for mlbench run"
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="PATH", help="a file or folder; default: results_dir/figures/"
+    )
+    parser.add_argument(
+        "--format", choices=(*STILLS, "gif"), help="default: as the file's ending says, or else png"
+    )
+    parser.add_argument("--centre", "--center", metavar="CLASS", help="the middle class of constrained_mds")
+    add_config_dir(parser)
+    parser.usage = "mlbench plot FIGURE|all [-o PATH] [options] [KEY=VALUE ...]"
+    args = parser.parse_intermixed_args(argv)
+    names = [word for word in args.words if "=" not in word and not word.startswith("~")]
+    if len(names) != 1:
+        raise UserError(f"name one figure, or all, not {len(names)}: {', '.join(names or FIGURES)}")
+    if names[0] not in (*FIGURES, "all"):
+        raise unknown("figure", names[0], [*FIGURES, "all"])
+    everything = names == ["all"]
+    targets = _targets(names[0], args.output, args.format)
+    if args.centre is not None and not any(FIGURES[name].centred for name in targets):
+        raise UserError("--centre applies only to constrained_mds")
+
+    from mlbench.cli.drawing import say, sourcing
+    from mlbench.figures.render import render
+
+    status = 0
+    with sourcing([word for word in args.words if word not in names], args.config_dir) as source:
+        source = replace(source, centre=args.centre, lenient=everything)
+        if everything:
+            source.data("mnist")  # data that cannot be read is one error, not one for each figure
+        for name, (path, kind) in targets.items():
+            try:
+                picture = render(name, source, kind)
+            except Unsupported as reason:
+                if not everything:
+                    raise Unsupported(f"cannot draw {name}: {reason}") from reason
+                say(f"Skipped {name}: {reason}")
+            except UserError as error:
+                if not everything:
+                    raise
+                say(f"Failed to draw {name}: {error}")
+                status = 1
+            else:
+                path = path if args.output else source.results_dir / "figures" / path
+                write(picture, path)
+                print(plain(path), flush=True)
+    return status
+
+
+def _targets(chosen: str, output: str | None, asked: str | None) -> dict[str, tuple[Path, str]]:
+    """Each figure's file and format. With no ``output``, the file is a bare name."""
+    path = Path(output or "").expanduser()
+    is_folder = chosen == "all" or not output or output.endswith("/") or path.is_dir()
+    if is_folder and path.exists() and not path.is_dir():
+        raise UserError(f"{path} is a file, and the figures need a folder")
+    if chosen == "all" and path.suffix.lower().removeprefix(".") in (*STILLS, "gif") and not path.is_dir():
+        raise UserError(f"plot all takes a folder, not {path}; --format chooses the files' format")
+    targets = {}
+    for name in FIGURES if chosen == "all" else [chosen]:
+        allowed = ("gif", *STILLS) if FIGURES[name].animated else STILLS
+        if asked == "gif" and chosen != "all" and "gif" not in allowed:
+            raise UserError(f"{name} is not animated: choose from {', '.join(STILLS)}")
+        if is_folder:
+            kind = asked if asked and asked in allowed else allowed[0]
+            targets[name] = path / f"{name}.{kind}", kind
+        else:
+            targets[name] = path, picture_format(path, (asked,) if asked else allowed)
+    return targets

@@ -1,0 +1,123 @@
+"""Accuracy against time and against size, with the models that no other beats on both."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from mlbench.figures.labels import name_points
+from mlbench.figures.records import QUICK_MODELS, Wanted, by_machine, footnotes, groups
+from mlbench.figures.source import Source
+from mlbench.figures.style import INK, MUTED, canvas, dot, logarithmic, percent, text, wrap
+from mlbench.report.comparison import BEYOND
+from mlbench.report.palette import colour
+from mlbench.results.pareto import front
+from mlbench.results.row import Row
+
+MOST_NAMES = 30
+STUDY, OURS = colour(0), colour(1)
+TICKS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999, 1])
+
+
+def _seconds(row: Row) -> float | None:
+    train, test = row.mean("train_seconds"), row.mean("test_seconds")
+    return None if train is None or test is None else train + test
+
+
+COSTS: dict[str, Callable[[Row], float | None]] = {
+    "seconds to train, then label the test rows": _seconds,
+    "numbers stored to predict": lambda row: row.mean("parameters"),
+}
+
+
+def draw(source: Source) -> Figure:
+    found, left_out = groups(source, Wanted(QUICK_MODELS, least_rows=2))
+    parts = by_machine(found)
+    everything = [row for _, rows in parts for row in rows]
+    caption = "Up and to the left is better. The accuracy axis is logarithmic in the error. "
+    if any(len(rows) > MOST_NAMES for _, rows in parts):
+        caption += f"Of more than {MOST_NAMES} models, only those on the front are named. "
+    figure = canvas(
+        12.5, 5.4 * len(parts), "What accuracy costs", caption + footnotes(everything, times=True) + left_out
+    )
+    pending = []
+    for axes, (title, rows) in zip(figure.subplots(len(parts), 2, squeeze=False), parts, strict=True):
+        for ax, (name, cost) in zip(axes, COSTS.items(), strict=True):
+            ax.set_xlabel(name)
+            if known := [row for row in rows if cost(row)]:
+                pending.append((ax, *_chart(ax, known, [cost(row) or 0 for row in known])))
+            if unknown := [row.label for row in rows if not cost(row)]:
+                ax.set_xlabel(wrap(f"{name} (not known for {text(', '.join(unknown), 120)})", 85))
+            _error_scale(ax, rows)
+        axes[0].set_title(title, loc="left")
+        axes[0].set_ylabel("accuracy")
+    _key(figure, everything)
+    figure.draw_without_rendering()
+    figure.set_layout_engine("none")
+    for ax, points, names, line in pending:
+        name_points(ax, points, names, line)
+    return figure
+
+
+def _chart(ax: Axes, rows: list[Row], costs: list[float]) -> tuple[list[Any], list[str], np.ndarray]:
+    """Draw the points and fronts. Returns the points to name, their names, and the front's corners."""
+    points = np.array([(cost, row.accuracy) for cost, row in zip(costs, rows, strict=True)])
+    logarithmic(ax, costs, margin=0.13)
+
+    def staircase(among: np.ndarray, **look: Any) -> np.ndarray:
+        best = among[front(among[:, 0].tolist(), among[:, 1].tolist())]
+        best = np.vstack([best, [ax.get_xlim()[1], best[-1, 1]]])
+        corners = np.column_stack([best[:, 0].repeat(2)[1:], best[:, 1].repeat(2)[:-1]])
+        ax.plot(*corners.T, zorder=1, **look)
+        return corners
+
+    studied = points[[not row.beyond_studies for row in rows]]
+    if 0 < len(studied) < len(rows):
+        staircase(studied, color=MUTED, linewidth=0.9, linestyle="--")
+    line = staircase(points, color=INK, linewidth=1.1)
+    for point, row in zip(points, rows, strict=True):
+        shade, marker = (OURS, "D") if row.beyond_studies else (STUDY, "o")
+        fill = shade if row.record.explainable else "white"
+        ax.plot(
+            *point, marker, color=shade, markerfacecolor=fill, markersize=7, markeredgewidth=1.3, zorder=3
+        )
+    named = range(len(rows)) if len(rows) <= MOST_NAMES else front(costs, points[:, 1].tolist())[-MOST_NAMES:]
+    return [points[i] for i in named], [wrap(text(rows[i].label, 70), 26) for i in named], line
+
+
+def _error_scale(ax: Axes, rows: list[Row]) -> None:
+    """A y axis on which halving the error is always the same step, and a perfect score has a place."""
+    slack = 1 + 1 / min(row.test_rows or 1 for row in rows)
+
+    def stretch(accuracy: Any) -> Any:
+        return -np.log(np.maximum(slack - accuracy, 1e-12))
+
+    def shrink(height: Any) -> Any:
+        return slack - np.exp(-height)
+
+    heights = stretch(np.array([row.accuracy for row in rows]))
+    margin = max(0.1 * np.ptp(heights), 0.1)
+    low, high = shrink(heights.min() - margin), shrink(heights.max() + margin)
+    ax.set_yscale("function", functions=(stretch, shrink))
+    ax.set_ylim(low, high)
+    ticks = TICKS[(low <= TICKS) & (high >= TICKS)]
+    ax.set_yticks(
+        ticks if len(ticks) > 3 else [t for t in ax.get_yticks() if max(low, 0) <= t <= min(high, 1)]
+    )
+    percent(ax.yaxis)
+    ax.grid()
+
+
+def _key(figure: Figure, rows: list[Row]) -> None:
+    entries = {"Pareto front": Line2D([], [], color=INK, linewidth=1.1)}
+    if len({row.beyond_studies for row in rows}) > 1:
+        entries["front without those"] = Line2D([], [], color=MUTED, linewidth=0.9, linestyle="--")
+    if any(row.beyond_studies for row in rows):
+        entries = {BEYOND.lower(): dot(OURS, "D")} | entries
+    entries = {"explainable": dot(STUDY), "not, or unknown": dot(STUDY, markerfacecolor="white")} | entries
+    figure.legend(
+        entries.values(), entries, loc="upper right", ncols=len(entries), handletextpad=0.4, columnspacing=1.4
+    )

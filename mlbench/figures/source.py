@@ -1,0 +1,157 @@
+"""Where a figure gets its data and models: its own choices, overruled by what the user typed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sklearn.pipeline import Pipeline
+
+from mlbench.datasets.load import load
+from mlbench.runner.fitted import fitted
+from mlbench.runner.job import Job
+from mlbench.schema import Case, Dataset, Result, Unsupported, UserError
+
+OWN_RUNS = "plot"  # the `experiment` of a case that is run only to be drawn
+
+
+class Fitted(NamedTuple):
+    pipeline: Pipeline
+    data: Dataset
+    result: Result
+
+    @property
+    def model(self) -> Any:
+        return self.pipeline[-1]
+
+
+@dataclass
+class Source:
+    """``typed`` maps each key that the user set to its overrides; only the model's keys have several.
+
+    ``lenient`` lets a setting pass that none of a figure's models has, as when all figures are drawn.
+    """
+
+    typed: dict[str, list[str]]
+    compose: Callable[[list[str]], Case]
+    results_dir: Path
+    say: Callable[[str], None]
+    explainers: Callable[[], list[str]]
+    experiment: str | None = None
+    centre: str | None = None
+    lenient: bool = False
+    _loaded: dict[str, Dataset] = field(default_factory=dict)
+
+    @property
+    def seed(self) -> int:
+        return self._base("mnist").seed
+
+    def datasets(self, *usual: str) -> Sequence[str]:
+        """The ``usual`` data sets, or just one if the user has chosen which."""
+        return usual[:1] if "dataset" in self.typed else usual
+
+    def data(self, usual: str) -> tuple[str, Dataset]:
+        """The name and rows of the user's data set, or else of the ``usual`` one."""
+        case = self._base(usual)
+        if (name := data_name(case)) not in self._loaded:
+            self._loaded[name] = load(case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
+        return name, self._loaded[name]
+
+    def cases(
+        self, dataset: str, recipes: Sequence[str], *, any_model: bool = False, protocol: str | None = None
+    ) -> list[Case]:
+        """The cases for ``recipes`` such as ``"artmap rho=0.95"``.
+
+        Models that the user names take their place: with ``any_model`` as they are, and otherwise with the
+        settings of each recipe for that kind of model. A setting applies to the cases that have it.
+        """
+        wanted = [[f"model={m}", *(f"model.{s}" for s in rest)] for m, *rest in map(str.split, recipes)]
+        if "model" in self.typed:
+            wanted = [[m] for m in self.typed["model"]] if any_model else self._recast(dataset, wanted)
+        forced = [f"protocol={protocol}"] if protocol else []
+        cases, used = [], set()
+        for recipe in wanted:
+            base = self._base(dataset, *recipe, *forced)
+            keys = [key for key in self.typed if _is_setting(key) and _has(base, key, self.typed[key][0])]
+            used |= set(keys)
+            for settings in product(*(self.typed[key] for key in keys)):
+                if (case := self._base(dataset, *recipe, *forced, *settings)) not in cases:
+                    cases.append(case)
+        if not self.lenient and (
+            unused := [key for key in self.typed if _is_setting(key) and key not in used]
+        ):
+            names = ", ".join(dict.fromkeys(case.model.name for case in cases))
+            raise UserError(f"{unused[0]} does not apply to the cases that this figure draws ({names})")
+        return cases
+
+    def case(self, dataset: str, recipe: str, *, any_model: bool = False) -> Case:
+        """As ``cases``, for a figure of one model."""
+        case, *others = self.cases(dataset, [recipe], any_model=any_model)
+        if others:
+            raise Unsupported("it shows one model at a time")
+        return case
+
+    def announce(self, case: Case) -> Case:
+        """The case, marked as a figure's own; and a word to the user if it has to be run."""
+        if Job.of(case, self.results_dir).finished() is None:
+            self.say(f"Running {case.model.name} on {data_name(case)} ...")
+        return replace(case, experiment=OWN_RUNS)
+
+    def fitted(self, case: Case) -> Fitted:
+        """The saved model of ``case``, which is trained first if the folder has none."""
+        return Fitted(*fitted(self.announce(replace(case, save_model=True)), self.results_dir))
+
+    def fit_all(self, cases: list[Case]) -> list[Fitted]:
+        """Those of the models that can run here, if any can."""
+        fits, reasons = [], []
+        for case in cases:
+            try:
+                fits.append(self.fitted(case))
+            except Unsupported as reason:
+                reasons.append(str(reason))
+        if not fits:
+            raise Unsupported(reasons[0])
+        for words in reasons:
+            self.say(f"Left out {words}")
+        return fits
+
+    def _base(self, dataset: str, *last: str) -> Case:
+        shared = [values[0] for key, values in self.typed.items() if key != "model" and not _is_setting(key)]
+        return self.compose([f"dataset={dataset}", *shared, *last])
+
+    def _recast(self, dataset: str, wanted: list[list[str]]) -> list[list[str]]:
+        def kind(choice: str) -> str:
+            return self._base(dataset, choice).model.target
+
+        recast = [
+            [m, *rest] for m in self.typed["model"] for usual, *rest in wanted if kind(usual) == kind(m)
+        ]
+        if not recast:
+            names = " or ".join(dict.fromkeys(usual.removeprefix("model=") for usual, *_ in wanted))
+            raise Unsupported(f"it shows {names}, not {' or '.join(self.typed['model'])}")
+        return recast
+
+
+def data_name(case: Case) -> str:
+    """What the user calls the case's data."""
+    path = case.dataset.params.get("path")
+    return Path(path).name if isinstance(path, str) else case.dataset.name
+
+
+def on_own_columns(*cases: Case) -> None:
+    """Refuse models that work on computed features, for a figure that draws them in the data's own space."""
+    for case in cases:
+        if case.features:
+            raise Unsupported(
+                f"it shows models of the data's own columns, not of features={case.features.name}"
+            )
+
+
+def _is_setting(key: str) -> bool:
+    return key.startswith(("model.", "protocol."))
+
+
+def _has(case: Case, key: str, override: str) -> bool:
+    group, name, *_ = key.split(".")
+    return override.startswith("+") or name == "meta" or name in getattr(case, group).params
