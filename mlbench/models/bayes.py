@@ -1,5 +1,6 @@
 """The Bayes classifier with one full-covariance Gaussian for each class."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from mlbench.schema import Explanation, Reference, Unsupported
 
 MAX_COVARIANCE_ENTRIES = 2**29
 MIN_RIDGE = 1e-9
+FLOAT32_RIDGE = 1e-3
 HALF_RIDGE_ENTRIES_PER_ROW = 50
 
 
@@ -75,14 +77,19 @@ class GaussianBayes(Classifier):
 
     def predict_joint_log_proba(self, X: ArrayLike) -> np.ndarray:
         """log p(row | class) + log p(class), of shape (rows, classes)."""
-        return self._by_blocks(self._test_rows(X), lambda scores: scores)
+        return self._scores(self._test_rows(X))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return softmax(self.predict_joint_log_proba(X), axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        best = self._by_blocks(self._test_rows(X), lambda scores: scores.argmax(axis=1))
-        return self.classes_[best]
+        X = self._test_rows(X)
+        densities, rough = self._densities(), None
+        if min(X.shape) > WIDE and self._ridges().min() > FLOAT32_RIDGE:
+            with np.errstate(over="ignore"):
+                rough = densities.whiten.astype(np.float32)
+        best = self._by_blocks(X, lambda rows: densities.highest(rows, rough))
+        return self.classes_[self.class_counts_ > 0][best]
 
     def explain(self, X: ArrayLike) -> list[Explanation]:
         """Each class's log-likelihood, prior included, and each feature's part in the winner's lead.
@@ -107,7 +114,7 @@ class GaussianBayes(Classifier):
             return base - white**2 / 2
 
         labels, explanations = self.classes_.tolist(), []
-        for row, scores in zip(X, self._by_blocks(X, lambda scores: scores), strict=True):
+        for row, scores in zip(X, self._scores(X), strict=True):
             best = seen[np.argsort(-scores[seen], kind="stable")[:2]].tolist()
             winner, *rivals = (
                 Reference("gaussian", k, labels[k], "log-likelihood", float(scores[k]), (), mean, mean)
@@ -203,25 +210,26 @@ class GaussianBayes(Classifier):
         return covariance
 
     def _densities(self) -> Densities:
+        """The Gaussians of the classes that have rows, over the features that vary."""
         if not self._factored:
             seen, varying, ridges = np.flatnonzero(self.class_counts_), self._varying(), self._ridges()
-            means = self.means_[seen][:, varying]
-            self._factored[:] = [
-                Densities(means, lambda i: self._covariance(seen[i], varying, ridges), self.n_jobs)
-            ]
+            means, priors = self.means_[seen][:, varying], self.class_counts_[seen] / self.class_counts_.sum()
+            densities = Densities(
+                means, lambda i: self._covariance(seen[i], varying, ridges), priors, self.n_jobs
+            )
+            self._factored[:] = [densities]
         return self._factored[0]
 
-    def _by_blocks(self, X: np.ndarray, reduce: Any) -> np.ndarray:
-        """``reduce`` of the joint log-likelihoods, one block of rows at a time."""
-        densities, varying, seen = self._densities(), self._varying(), np.flatnonzero(self.class_counts_)
-        priors = np.log(self.class_counts_[seen] / self.class_counts_.sum())
+    def _by_blocks(self, X: np.ndarray, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        varying, pieces = self._varying(), blocks(X, self._densities().block_rows)
+        return np.concatenate(
+            list(spread(lambda rows: work(rows.take(varying, axis=1)), pieces, self.n_jobs))
+        )
 
-        def score(block: np.ndarray) -> np.ndarray:
-            scores = np.full((len(block), len(self.classes_)), -np.inf)
-            scores[:, seen] = densities(block.take(varying, axis=1)) + priors
-            return reduce(scores)
-
-        return np.concatenate(list(spread(score, blocks(X, densities.block_rows), self.n_jobs)))
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        scores = np.full((len(X), len(self.classes_)), -np.inf)
+        scores[:, self.class_counts_ > 0] = self._by_blocks(X, self._densities().logs)
+        return scores
 
 
 def _extreme(pick: np.ufunc, X: np.ndarray) -> np.ndarray:

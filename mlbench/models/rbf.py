@@ -1,19 +1,23 @@
 """The RBF kernel as one matrix product and an exponential."""
 
 import numpy as np
+from numpy.typing import DTypeLike
+from scipy.sparse import csr_array
 
-from mlbench.models.threads import blocks
+from mlbench.models.threads import blocks, spread
 
-TILE = 2**18
+TILE = 2**17
+# From this many features on, a kernel value costs more to compute than to fetch from memory.
+WIDE = 48
+CACHED_VALUES = 2**27
 # Rows are clipped to this many kernel widths from the centre, so that their squares stay finite.
 FAR = 1e15
 
 
-def lift(X: np.ndarray, centre: np.ndarray, gamma: float, dtype: np.dtype | type) -> np.ndarray:
+def lift(X: np.ndarray, centre: np.ndarray, gamma: float, dtype: DTypeLike) -> np.ndarray:
     """Rows (z, -|z|²/2, 1) for z = √(2γ)(x - centre), so that -γ|x - x'|² is a product of two of them."""
     lifted = np.empty((len(X), X.shape[1] + 2), dtype)
-    exact = np.promote_types(X.dtype, dtype) if X.itemsize > 1 else np.dtype(dtype)
-    origin, size = centre.astype(exact), TILE // X.shape[1]
+    origin, size = centre.astype(dtype if X.itemsize == 1 else np.float64), TILE // X.shape[1]
     for block, target in zip(blocks(X, size), blocks(lifted, size), strict=True):
         z = block - origin
         z *= float(np.sqrt(2 * gamma))
@@ -29,20 +33,69 @@ def mirror(lifted: np.ndarray) -> np.ndarray:
     return lifted
 
 
-def kernel(lifted: np.ndarray, mirrored: np.ndarray) -> np.ndarray:
-    """Shape (lifted rows, mirrored rows)."""
-    exponents = lifted @ mirrored.T
+def kernel(mirrored: np.ndarray, lifted: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Shape (mirrored rows, lifted rows)."""
+    exponents = np.matmul(mirrored, lifted.T, out=out)
     return np.exp(exponents, out=exponents)
 
 
-def weighted_sums(
-    lifted: np.ndarray, rows: np.ndarray, sources: np.ndarray, weights: np.ndarray
-) -> np.ndarray:
-    """``kernel(rows, sources) @ weights`` for two lists of indices, a tile at a time."""
-    sums = np.zeros((len(rows), *weights.shape[1:]))
-    side = 1024 if lifted.shape[1] > 64 else 256
-    for some, their_weights in zip(blocks(sources, 2 * side), blocks(weights, 2 * side), strict=True):
-        mirrored, their_weights = mirror(lifted[some]), their_weights.astype(lifted.dtype)
-        for part, target in zip(blocks(rows, side), blocks(sums, side), strict=True):
-            target += kernel(lifted[part], mirrored) @ their_weights
-    return sums
+class Gram:
+    """The kernel matrix of some lifted rows, of which only a bounded part is ever held."""
+
+    def __init__(self, lifted: np.ndarray, most_rows: int, n_jobs: int) -> None:
+        self.lifted, self.n_jobs = lifted, n_jobs
+        self.wide = lifted.shape[1] >= WIDE
+        capacity = min(len(lifted), CACHED_VALUES // len(lifted))
+        self.cached = self.wide and capacity >= min(most_rows, len(lifted))
+        self.table = np.empty((capacity if self.cached else 0, len(lifted)), lifted.dtype)
+        self.slots = np.full(len(lifted), -1)
+
+    def square(self, rows: np.ndarray, out: np.ndarray) -> None:
+        """Write K[rows, rows] to ``out``."""
+        chosen = self.lifted[rows]
+        for place in np.flatnonzero(self.slots[rows] >= 0):
+            out[place] = self.table[self.slots[rows[place]]].take(rows)
+        for places in blocks(np.flatnonzero(self.slots[rows] < 0), 512 if self.wide else TILE // len(rows)):
+            out[places, :] = kernel(mirror(chosen[places]), chosen)
+
+    def sums(self, weights: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """``weights @ K[sources, targets]``."""
+        weights = weights.astype(self.lifted.dtype)
+        if self.cached:
+            self._fetch(sources)
+            picker = csr_array((weights, self.slots[sources], [0, len(sources)]), shape=(1, len(self.table)))
+            return (picker @ self.table)[0, targets]
+        mirrored, side = mirror(self.lifted[sources]), 1024 if self.wide else 256
+
+        def total(some: np.ndarray) -> np.ndarray:
+            sums = np.zeros(len(some))
+            for part, target in zip(blocks(some, side), blocks(sums, side), strict=True):
+                lifted = self.lifted[part]
+                for start in range(0, len(sources), 2 * side):
+                    tile = slice(start, start + 2 * side)
+                    target += weights[tile] @ kernel(mirrored[tile], lifted)
+            return sums
+
+        pieces = blocks(targets, side * max(1, 2**22 // side // max(1, len(sources))))
+        return np.concatenate([np.zeros(0), *spread(total, pieces, self.n_jobs)])
+
+    def _fetch(self, rows: np.ndarray) -> None:
+        """Put these rows of K in the table: in empty slots first, then in place of rows not asked for."""
+        missing = rows[self.slots[rows] < 0]
+        used = int(self.slots.max()) + 1
+        empty = min(len(missing), len(self.table) - used)
+        spare = np.setdiff1d(np.flatnonzero(self.slots >= 0), rows, assume_unique=True)[
+            : len(missing) - empty
+        ]
+        self.slots[missing] = np.concatenate([np.arange(used, used + empty), self.slots[spare]])
+        self.slots[spare] = -1
+
+        def compute(some: np.ndarray) -> None:
+            mirrored, slots = mirror(self.lifted[some]), self.slots[some]
+            if slots[0] >= used and slots[-1] >= used:
+                kernel(mirrored, self.lifted, self.table[slots[0] : slots[-1] + 1])
+            else:
+                self.table[slots] = kernel(mirrored, self.lifted)
+
+        if len(missing):
+            list(spread(compute, np.array_split(missing, len(missing) // 512 + 1), self.n_jobs))

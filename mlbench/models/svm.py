@@ -1,27 +1,47 @@
 """A support vector machine with the RBF kernel."""
 
 from collections.abc import Callable
-from itertools import combinations
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlbench.models import progress, rbf
+from mlbench.models import rbf
 from mlbench.models.base import Classifier, check_choice, check_number, count_threads
-from mlbench.models.margins import solve_pair
+from mlbench.models.duels import solve_all
 from mlbench.models.state import check_array, check_sizes
 from mlbench.models.threads import blocks, spread
+from mlbench.schema import Unsupported
+
+MAX_WEIGHTS = 2**28
+# A kernel value is off by about its dtype's epsilon times the largest γ|x - centre|², and C multiplies that.
+FLOAT32_REACH = 1000
+FLOAT64_REACH = 1e11
+PAIR_SUMS = 2**22
 
 
 class KernelSVM(Classifier):
+    """The model of ``sklearn.svm.SVC``: one machine for each pair of classes, and a vote among them.
+
+    libsvm solves working sets whose kernel values come from BLAS (see ``margins``). ``gamma`` is a number,
+    "scale" for 1 / (features × the variance of all values), or "auto" for 1 / features.
+
+    Fitted: ``support_`` (training row numbers, by class), ``support_vectors_``, ``n_support_`` (classes,),
+    ``weights_`` (classes, support vectors: each one's weight for its own class against that class),
+    ``biases_`` (classes, classes) and ``gamma_``.
+
+    >>> KernelSVM().fit([[0], [1], [8], [9]], ["low", "low", "high", "high"]).predict([[7]]).tolist()
+    ['high']
+    """
+
     def __init__(self, C: float = 10.0, gamma: float | str = "scale", n_jobs: int | None = -1) -> None:
         self.C = C
         self.gamma = gamma
         self.n_jobs = n_jobs
 
     def check_params(self) -> None:
-        check_number("C", self.C, 0, open_low=True)
+        check_number("C", self.C, 1e-12, 1e12)
         if isinstance(self.gamma, str):
             check_choice("gamma", self.gamma, ("scale", "auto"))
         else:
@@ -31,74 +51,112 @@ class KernelSVM(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.check_params()
         X, y = self._training_rows(X, y, reset=True)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        n_classes = len(self.classes_)
-        self.centre_ = (
-            X[:: len(X) // 1024 + 1].mean(axis=0, dtype=np.float64).astype(np.float32).astype(float)
-        )
+        classes, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        if len(classes) * max(len(X), len(classes)) > MAX_WEIGHTS:
+            raise Unsupported(
+                f"{len(X):,} rows of {len(classes):,} classes need {len(X) * len(classes):,} weights, "
+                f"and the limit is {MAX_WEIGHTS:,}"
+            )
+        self.centre_ = X[:: len(X) // 1024 + 1].mean(axis=0, dtype=np.float64)
         self.gamma_ = self._gamma(X)
         lifted = rbf.lift(X, self.centre_, self.gamma_, np.float32)
-        members = [np.flatnonzero(codes == k) for k in range(n_classes)]
-        pairs = list(combinations(range(n_classes), 2))
-
-        def solve(pair: tuple[int, int]) -> tuple[np.ndarray, float]:
-            first, second = members[pair[0]], members[pair[1]]
-            return solve_pair(
-                lifted, np.concatenate([first, second]), np.repeat([1, -1], [len(first), len(second)]), self.C
-            )
-
-        weights = np.zeros((n_classes - 1, len(X)))
-        self.intercept_ = np.zeros(len(pairs))
-        for done, (beta, bias) in enumerate(spread(solve, pairs, self.n_jobs)):
-            i, j = pairs[done]
-            weights[j - 1, members[i]], weights[i, members[j]] = np.split(beta, [len(members[i])])
-            self.intercept_[done] = bias
-            progress.report(done + 1, len(pairs))
-        order = np.concatenate(members)
+        reach = 1 - float(lifted[:, -2].min())
+        if not reach < FLOAT64_REACH:
+            raise ValueError(f"gamma={self.gamma_:g} is too large for the spread of these values; scale them")
+        self.precision_ = "float32" if reach * max(self.C, 10) < FLOAT32_REACH else "float64"
+        if self.precision_ == "float64":
+            lifted = rbf.lift(X, self.centre_, self.gamma_, np.float64)
+        order = np.argsort(codes, kind="stable")
+        members = np.split(order, np.cumsum(sizes)[:-1])
+        weights, self.biases_ = solve_all(lifted, members, float(self.C), count_threads(self.n_jobs))
+        self.classes_ = classes
         self.support_ = order[weights.any(axis=0)[order]]
         self.support_vectors_ = X[self.support_]
-        self.n_support_ = np.bincount(codes[self.support_], minlength=n_classes)
-        self.dual_coef_ = weights[:, self.support_]
-        self.n_parameters_ = self.support_vectors_.size + self.dual_coef_.size + len(pairs)
+        self.n_support_ = np.bincount(codes[self.support_], minlength=len(classes))
+        self.weights_ = weights[:, self.support_].astype(self.precision_, order="C")
+        rivals = len(classes) - 1
+        self.n_parameters_ = len(self.support_) * (X.shape[1] + rivals) + len(classes) * rivals // 2
         self.details_: dict[str, Any] = {"support_vectors": len(self.support_)}
+        self._lifted: list[np.ndarray] = []
+        self._support()
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        best = self._by_blocks(X, lambda d: self._votes(d).argmax(axis=1))
+        """The class with the most votes; as in libsvm, a tie goes to the first."""
+        best = self._by_blocks(X, lambda leads: _votes(leads).argmax(axis=0))
         return self.classes_[best]
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
-        return self._by_blocks(X, lambda d: d[1, 0] if len(d) == 2 else self._votes(d))
+        """As in ``SVC``: for two classes, the second's lead; else the votes, ± up to ⅓ for the leads."""
 
-    def _votes(self, decisions: np.ndarray) -> np.ndarray:
-        return (decisions > 0).sum(axis=1).T.astype(float)
+        def scores(leads: np.ndarray) -> np.ndarray:
+            if len(leads) == 2:
+                return leads[1, 0].astype(np.float64)
+            total = leads.sum(axis=1, dtype=np.float64)
+            return (_votes(leads) + total / (3 * (np.abs(total) + 1))).T
+
+        return self._by_blocks(X, scores)
+
+    def check_state(self) -> None:
+        self.check_params()
+        n_classes, width = check_sizes(self)
+        count = sum(check_array(self, "n_support_", "i", (n_classes,), 0).tolist())
+        check_array(self, "support_", "i", (count,), 0)
+        check_array(self, "support_vectors_", "fiub", (count, width))
+        check_array(self, "weights_", "f", (n_classes, count), 0)
+        check_array(self, "biases_", "f", (n_classes, n_classes))
+        check_array(self, "centre_", "f", (width,))
+        check_number("gamma_", getattr(self, "gamma_", None), 0, open_low=True)
+        check_choice("precision_", getattr(self, "precision_", None), ("float32", "float64"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lifted"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lifted=[])
 
     def _gamma(self, X: np.ndarray) -> float:
         if not isinstance(self.gamma, str):
             return float(self.gamma)
-        return 1 / X.shape[1] / (1 if self.gamma == "auto" else float(X.var(dtype=np.float64)) or 1)
+        if self.gamma == "auto":
+            return 1 / X.shape[1]
+        origin, total, squares = self.centre_.mean(), 0.0, 0.0
+        for block in blocks(X, rbf.TILE // X.shape[1]):
+            deviations = np.subtract(block, origin, dtype=np.float64).ravel()
+            total, squares = total + deviations.sum(), squares + np.einsum("i,i", deviations, deviations)
+        variance = float(squares / X.size - (total / X.size) ** 2)
+        return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
+
+    def _support(self) -> np.ndarray:
+        if not self._lifted:
+            self._lifted[:] = [
+                rbf.mirror(rbf.lift(self.support_vectors_, self.centre_, self.gamma_, self.precision_))
+            ]
+        return self._lifted[0]
 
     def _by_blocks(self, X: ArrayLike, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """``reduce`` of each class's lead over each other, (classes, classes, rows), a block at a time."""
         X = self._test_rows(X)
-        n = len(self.classes_)
-        support = rbf.lift(self.support_vectors_, self.centre_, self.gamma_, np.float32)
-        ends = np.cumsum([0, *self.n_support_])
+        support, n_classes = self._support(), len(self.classes_)
+        wide = X.shape[1] >= rbf.WIDE
+        size = min(512 if wide else 1024, PAIR_SUMS // n_classes**2)
+        tile = 1024 if wide else max(128, rbf.TILE // max(1, min(size, len(X))))
+        ends = np.cumsum([0, *self.n_support_]).tolist()
 
         def decide(block: np.ndarray) -> np.ndarray:
-            rows = rbf.mirror(rbf.lift(block, self.centre_, self.gamma_, np.float32))
-            sums = np.zeros((n, n, len(block)))
-            for k in range(n):
-                part = slice(ends[k], ends[k + 1])
-                sums[k, np.arange(n) != k] = self.dual_coef_[:, part] @ rbf.kernel(support[part], rows)
-            sums += sums.transpose(1, 0, 2)
-            sums[np.triu_indices(n, 1)] += self.intercept_[:, None]
-            sums[np.triu_indices(n, 1)[::-1]] = -sums[np.triu_indices(n, 1)]
-            return reduce(sums)
+            rows = rbf.lift(block, self.centre_, self.gamma_, self.precision_)
+            sums = np.zeros((n_classes, n_classes, len(block)), self.precision_)
+            for k, (first, end) in enumerate(pairwise(ends)):
+                for start in range(first, end, tile):
+                    part = slice(start, min(start + tile, end))
+                    sums[k] += self.weights_[:, part] @ rbf.kernel(support[part], rows)
+            leads = sums - sums.transpose(1, 0, 2)
+            leads += self.biases_.astype(self.precision_)[:, :, None]
+            return reduce(leads)
 
-        return np.concatenate(list(spread(decide, blocks(X, 512), self.n_jobs)))
+        return np.concatenate(list(spread(decide, blocks(X, size), self.n_jobs)))
 
-    def check_state(self) -> None:
-        n_classes, width = check_sizes(self)
-        count = int(check_array(self, "n_support_", "i", (n_classes,), 0).sum())
-        check_array(self, "support_vectors_", "fiub", (count, width))
-        check_array(self, "dual_coef_", "f", (n_classes - 1, count))
+
+def _votes(leads: np.ndarray) -> np.ndarray:
+    """Shape (classes, rows). A lead of zero counts for the later class."""
+    return ((leads > 0) | ((leads == 0) & np.tri(len(leads), k=-1, dtype=bool)[:, :, None])).sum(axis=1)

@@ -1,8 +1,9 @@
 """Spreads independent pieces of NumPy work over threads, each piece on one BLAS thread."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from threading import Event
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -23,8 +24,13 @@ def one_blas_thread() -> Any:
     return _libraries().limit(limits=1)
 
 
-def spread(work: Callable[[Piece], Outcome], pieces: Sequence[Piece], n_jobs: Any) -> Iterator[Outcome]:
-    """``work(piece)`` for each piece, in order. What a piece gives does not depend on ``n_jobs``."""
+def spread(
+    work: Callable[[Piece], Outcome], pieces: Sequence[Piece], n_jobs: Any, stop: Event | None = None
+) -> Generator[Outcome, None, None]:
+    """``work(piece)`` for each piece, in order. What a piece gives does not depend on ``n_jobs``.
+
+    ``stop`` is set when nobody waits for the outcomes any more, so that a long piece can give up.
+    """
     threads = min(count_threads(n_jobs), len(pieces))
     with one_blas_thread():
         if threads <= 1:
@@ -34,10 +40,12 @@ def spread(work: Callable[[Piece], Outcome], pieces: Sequence[Piece], n_jobs: An
         try:
             yield from pool.map(work, pieces)
         finally:
+            if stop:
+                stop.set()
             pool.shutdown(cancel_futures=True)
 
 
 def blocks(X: Any, size: int) -> list[Any]:
-    """Consecutive views of at most ``size`` rows, and at least one."""
+    """Consecutive views of ``size`` rows, or of one if that is less; the last may be shorter."""
     size = max(1, size)
     return [X[start : start + size] for start in range(0, len(X), size)]

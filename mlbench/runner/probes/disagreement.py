@@ -69,7 +69,7 @@ def spread_over_seeds(model: Any, X: np.ndarray, y: np.ndarray, seed: int, pairs
 
 
 def disagreement(pipeline: Pipeline, data: Dataset, seed: int) -> dict[str, Any]:
-    """The two-tree study for the pipeline's tree or forest; nothing for data past MAX_ROWS or MAX_FEATURES."""
+    """The two-tree study for the pipeline's tree or forest; nothing past MAX_ROWS or MAX_FEATURES."""
     model = pipeline[-1]
     if len(data.y_train) + len(data.y_test) > MAX_ROWS or model.n_features_in_ > MAX_FEATURES:
         return {}
