@@ -7,7 +7,7 @@ from pybind11.setup_helpers import ParallelCompile, Pybind11Extension
 from setuptools import find_packages, setup
 
 # Fused multiply-adds would round differently from one instruction set to the next.
-FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-pthread"]
+FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-pthread"]
 
 ParallelCompile().install()
 setup(

@@ -1,0 +1,59 @@
+// Storage for the two corners of many boxes. A point keeps one row until it first grows.
+#pragma once
+
+#include <memory>
+
+#include "rows.h"
+
+namespace mlbench {
+
+// Hands out rows that never move.
+class Arena {
+public:
+    explicit Arena(size_t row_bytes = 0) : row_bytes_(row_bytes) {}
+    size_t row_bytes() const { return row_bytes_; }
+    uint8_t* take(size_t rows);
+
+private:
+    struct Free {
+        void operator()(void* block) const;
+    };
+    std::vector<std::unique_ptr<void, Free>> blocks_;
+    size_t row_bytes_, left_ = 0, held_ = 0;
+    uint8_t* next_ = nullptr;
+};
+
+class Corners {
+public:
+    struct Pair {
+        uint8_t *lower, *upper;
+    };
+
+    explicit Corners(size_t row_bytes = 0) : arena_(row_bytes) {}
+    size_t count() const { return pairs_.size(); }
+    size_t row_bytes() const { return arena_.row_bytes(); }
+    const Pair& operator[](size_t id) const { return pairs_[id]; }
+
+    // Makes room for more points, whose rows the caller then writes.
+    void extend(size_t points);
+    // Gives a point an upper row of its own.
+    void open(size_t id) {
+        if (pairs_[id].lower == pairs_[id].upper) pairs_[id].upper = arena_.take(1);
+    }
+    // Copies whole rows, adding a box if id is the count. `upper` is `lower` itself for a point.
+    void set(size_t id, const void* lower, const void* upper);
+
+    void prefetch(size_t id) const {
+        const Pair& pair = pairs_[id];
+        for (size_t i = 0; i < row_bytes() && i < 1024; i += 64) {
+            __builtin_prefetch(pair.lower + i);
+            __builtin_prefetch(pair.upper + i);
+        }
+    }
+
+private:
+    Arena arena_;
+    std::vector<Pair> pairs_;
+};
+
+}  // namespace mlbench

@@ -1,0 +1,44 @@
+// A persistent pool of threads, shared by every model in the process.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <functional>
+
+namespace mlbench {
+
+// Calls task(i, worker) for each i below count, with worker below threads. The caller is worker 0.
+// The first exception cancels the tasks that have not started, and is thrown again here.
+void parallel_for(size_t count, int threads, const std::function<void(size_t, int)>& task);
+
+// Calls task(begin, end, worker) on consecutive ranges of at most `step` indices.
+template <class Task>
+void parallel_ranges(size_t count, size_t step, int threads, Task&& task) {
+    parallel_for((count + step - 1) / step, threads,
+                 [&](size_t i, int worker) { task(i * step, std::min(count, (i + 1) * step), worker); });
+}
+
+// What a long call is given: its threads, and a listener that hears of progress and may throw to stop it.
+class Context {
+public:
+    explicit Context(int threads, std::function<void(double)> listener = {})
+        : threads(threads), listener_(std::move(listener)) {}
+
+    // Only the calling thread may report.
+    void report(double fraction) {
+        const auto now = Clock::now();
+        if (!listener_ || now - last_ < std::chrono::milliseconds(50)) return;
+        last_ = now;
+        listener_(fraction);
+    }
+
+    const int threads;
+
+private:
+    using Clock = std::chrono::steady_clock;
+    std::function<void(double)> listener_;
+    Clock::time_point last_ = Clock::now();
+};
+
+}  // namespace mlbench
