@@ -48,6 +48,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     classes_: np.ndarray
     n_features_in_: int
+    _refuses_nan_itself = False
 
     def _is_plain(self, X: Any) -> bool:
         """Whether scikit-learn's validation would pass ``X`` through as it is."""
@@ -57,14 +58,19 @@ class Classifier(ClassifierMixin, BaseEstimator):
             and X.size > 0
             and X.shape[1] == self.n_features_in_
             and not hasattr(self, "feature_names_in_")
-            and (X.dtype.kind in "iub" or (X.dtype.kind == "f" and bool(np.isfinite(X).all())))
+            and (
+                X.dtype.kind in "iub"
+                or (X.dtype.kind == "f" and (self._refuses_nan_itself or bool(np.isfinite(X).all())))
+            )
         )
 
     def _test_rows(self, X: ArrayLike) -> np.ndarray:
         """Finite numeric rows of the fitted width, in the dtype that they came in."""
         if not hasattr(self, "classes_"):
             check_is_fitted(self, "classes_")
-        return np.asarray(X) if self._is_plain(X) else validate_data(self, X, reset=False)
+        if self._is_plain(X):
+            return np.asarray(X)
+        return validate_data(self, X, reset=False, ensure_all_finite=not self._refuses_nan_itself)
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[np.ndarray, np.ndarray]:
         """Finite numeric rows and their class labels. ``reset`` starts afresh, with any width."""
@@ -72,7 +78,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             rows, labels = np.asarray(X), np.asarray(y)
             if labels.shape == (len(rows),) and labels.dtype.kind in "iubU":
                 return rows, labels
-        rows, labels = validate_data(self, X, y, reset=reset)
+        rows, labels = validate_data(self, X, y, reset=reset, ensure_all_finite=not self._refuses_nan_itself)
         if labels.dtype.kind not in "iubU":
             check_classification_targets(labels)
         return rows, labels

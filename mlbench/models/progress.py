@@ -1,7 +1,7 @@
 """Lets a long fit say how far it is, without knowing who listens."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 Listener = Callable[[float], None]
@@ -23,3 +23,9 @@ def listen(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+def part(start: float, end: float) -> AbstractContextManager[None]:
+    """Pass on progress from within as the stretch from ``start`` to ``end`` of the whole."""
+    outer = _listener.get() or (lambda done: None)
+    return listen(lambda done: outer(start + done * (end - start)))

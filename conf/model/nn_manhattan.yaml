@@ -1,0 +1,10 @@
+_target_: mlbench.models.neighbors.NearestNeighbor
+metric: manhattan
+n_neighbors: 1
+meta:
+  about: Exact nearest neighbour, Manhattan distance
+  online: true
+  explainable: true
+  scaling: standard
+  grid:
+    n_neighbors: [1, 3, 5, 15]
