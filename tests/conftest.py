@@ -2,6 +2,7 @@
 
 import sys
 from collections import deque
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -23,6 +24,20 @@ def cli(tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.fixture(scope="session")
+def toys():
+    """Arguments for a run of ``model=toy``, which can be told to misbehave, on Iris."""
+    return ["--config-dir", str(Path(__file__).parent / "own_configs"), "model=toy", "dataset=iris"]
+
+
+@pytest.fixture
+def records(tmp_path):
+    """``records()`` reads the default results folder of the ``cli`` fixture."""
+    from mlbench.results.store import Store
+
+    return lambda folder="results": Store(tmp_path / folder).records()
+
+
 class LocalWorker:
     """Answers as a worker process does, but in this one."""
 
@@ -33,7 +48,7 @@ class LocalWorker:
         self.replies = deque()
 
     def send(self, request):
-        from mlbench.runner.worker import answer
+        from mlbench.runner.execute import answer
 
         answer(request, self.replies.append)
 

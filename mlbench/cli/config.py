@@ -70,7 +70,7 @@ class Composer:
     def compose(self, settings: Settings) -> Composed:
         settings = self.with_features(settings)
         keys = self.keys(settings)
-        config = self.hydra_config([_checked(setting, keys) for setting in settings.values()])
+        config = self.hydra_config([_checked(setting, keys, self.folder) for setting in settings.values()])
         with _plain_errors():
             resolved = _plain(config, resolve=True)
         for group in groups.GROUPS[:-1]:
@@ -108,7 +108,7 @@ def _per_dataset(values: dict[str, Any], *, _root_: DictConfig) -> Any:
     return values[name if name in values else "default"]
 
 
-def _checked(setting: Setting, keys: list[str]) -> str:
+def _checked(setting: Setting, keys: list[str], folder: Path | None) -> str:
     """The setting as Hydra takes it. Hydra's advice for a mistyped key, to add a +, would hide the slip."""
     key, prefix = setting.key, setting.prefix
     group, _, rest = key.partition(".")
@@ -118,7 +118,9 @@ def _checked(setting: Setting, keys: list[str]) -> str:
         return str(setting if prefix == "~" else replace(setting, prefix=""))
     if "+" in prefix and rest and group in ("model", "features"):
         return str(setting)  # the constructor's signature will judge it
-    if rest and group in keys:
+    if rest and group in groups.GROUPS:
+        if owners := groups.owners(key, folder):
+            raise UserError(f"the chosen {group} has no key '{key}', which goes with {' or '.join(owners)}")
         siblings = [k for k in keys if k.startswith(f"{group}.") and k.count(".") == key.count(".")]
         siblings = [k for k in siblings if k not in (f"{group}._target_", "model.meta")]
         addable = group == "model" and not hint(rest, (k.partition(".")[2] for k in siblings))

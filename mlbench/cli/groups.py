@@ -33,6 +33,13 @@ def options(group: str, folder: Path | None) -> dict[str, Path]:
     return {file.stem: file for root in roots for file in sorted((root / group).glob("*.yaml"))}
 
 
+def owners(key: str, folder: Path | None) -> list[str]:
+    """The choices whose files set a key, such as ``dataset=file`` for ``dataset.path``."""
+    group, _, rest = key.partition(".")
+    line = f"\n{rest}:".encode()
+    return [f"{group}={name}" for name, file in options(group, folder).items() if line in file.read_bytes()]
+
+
 def clashes(group: str, file: Path) -> bool:
     """Whether this is a user's file that Hydra would pass over for the built-in of the same name."""
     built_in = BUILT_IN / group / file.name

@@ -1,7 +1,7 @@
 """Hands a sweep to one of Hydra's launchers.
 
 The launcher runs in a guarded child process, so that all it starts on this machine ends with the command.
-Each of its tasks runs one case as a plain sweep would, and leaves the record's id in the sweep's folder.
+Each of its tasks runs one case as a plain sweep would, and leaves a copy of the record in the sweep's folder.
 """
 
 import os
@@ -18,6 +18,7 @@ from subprocess import TimeoutExpired
 from hydra.core.global_hydra import GlobalHydra
 from omegaconf import DictConfig
 
+from mlbench.cli import output
 from mlbench.cli.config import Composer, composing
 from mlbench.cli.overrides import Setting, quoted
 from mlbench.runner import supervisor
@@ -34,9 +35,10 @@ QUIET = [
     "hydra.output_subdir=null",
     "hydra.sweep.subdir=.",
 ]
-# Left alone, Ray opens a web server and reports usage to its makers.
-RAY_DEFAULTS = ["++hydra.launcher.ray.init.include_dashboard=false"]
-RAY_ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0"}
+RAY_ADDRESS = "hydra.launcher.ray.init.address"
+# Without an address Ray starts afresh. Left alone, it would listen to the network and report its usage.
+PRIVATE_RAY = [f"{RAY_ADDRESS}=local", "++hydra.launcher.ray.init.include_dashboard=false"]
+PRIVATE_RAY_ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
 def launcher_name(composer: Composer, settings: list[Setting]) -> str:
@@ -74,39 +76,52 @@ def launch(jobs: list[Job], name: str, settings: list[Setting], config_dir: Path
     (folder / "done").mkdir()
     for number, job in enumerate(jobs):
         (folder / f"{number}.job").write_bytes(pickle.dumps((sys.path, job)))
-    arguments = [*QUIET, *(RAY_DEFAULTS if name == "ray" else []), *map(str, settings)]
-    waiting = dict(enumerate(jobs))
-    with Child(__name__, RAY_ENVIRONMENT | dict(os.environ)) as child:
-        child.send((folder, len(jobs), arguments, config_dir))
-        ending = None
-        while ending is None:
-            try:
-                ending = child.receive(0.2)
-            except ChildProcessError as death:
-                ending = str(death)
-            for mark in sorted((folder / "done").iterdir()):
-                number_text, _, id = mark.name.partition("-")
-                job = waiting.pop(int(number_text))
-                yield next(record for record in job.store.find(job.identity) if record.id == id)
-                mark.unlink()
-        with suppress(TimeoutExpired):
-            child.process.wait(15)  # a launcher frees its shared memory as it exits
+    arguments, environment = [*QUIET, *map(str, settings)], dict(os.environ)
+    if name == "ray" and "RAY_ADDRESS" not in environment and all(s.key != RAY_ADDRESS for s in settings):
+        arguments, environment = PRIVATE_RAY + arguments, PRIVATE_RAY_ENVIRONMENT | environment
+    waiting = {job.identity for job in jobs}
+    try:
+        with Child(__name__, environment) as child:
+            child.send((folder, len(jobs), arguments, config_dir))
+            ending = None
+            while ending is None:
+                ending, records = _news(child, folder)
+                for record in records:
+                    if record.identity in waiting:
+                        waiting.remove(record.identity)
+                        yield record
+            with suppress(TimeoutExpired):
+                child.process.wait(15)  # a launcher frees its shared memory as it exits
+    finally:
+        for file in folder.glob("*.job"):  # a task that is still in a cluster's queue will now do nothing
+            file.unlink()
     if waiting:
         raise UserError(
             f"the {name} launcher left {len(waiting)} of {len(jobs)} cases unfinished ({ending}). "
-            f"Its logs are in {folder}; resume=true runs the rest"
+            f"Its logs are in {folder}"
         )
     shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):
-        sweeps.rmdir()
 
 
-def _task(config: DictConfig) -> None:
+def _news(child: Child, folder: Path) -> tuple[str | None, list[Result]]:
+    """How the launcher ended, if it has, and records. It returns all of its own only at the end."""
+    try:
+        ending, records = child.receive(0.2) or (None, [])
+    except ChildProcessError as death:
+        ending, records = str(death), []
+    for file in (folder / "done").glob("*.record"):
+        records.append(pickle.loads(file.read_bytes()))
+        file.unlink()
+    return ending, records
+
+
+def _task(config: DictConfig) -> Result:
     folder = Path(config.sweep_folder)
     import_path, job = pickle.loads((folder / f"{config.job_number}.job").read_bytes())
     sys.path += [entry for entry in import_path if entry not in sys.path]
     record = supervisor.run(job)
-    (folder / "done" / f"{config.job_number}-{record.id}").touch()
+    output.write(pickle.dumps(record), folder / "done" / f"{record.id}.record")
+    return record
 
 
 def _main() -> None:
@@ -123,12 +138,11 @@ def _main() -> None:
             context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
             launcher = Plugins.instance().instantiate_launcher(context, _task, config)
             tasks = [[f"+sweep_folder={quoted(str(folder))}", f"+job_number={n}"] for n in range(count)]
-            for result in launcher.launch(tasks, initial_job_idx=0):
-                _ = result.return_value  # raises what the task raised
-        connection.send("it reported no error")
+            results = launcher.launch(tasks, initial_job_idx=0)
+            connection.send(("finished", [result.return_value for result in results]))  # or a task's error
     except Exception as error:
         traceback.print_exc()
-        connection.send(f"{type(error).__name__}: {str(error).strip().splitlines()[0] if str(error) else ''}")
+        connection.send((f"{type(error).__name__}: {error}".partition("\n")[0], []))
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def write(content: str | bytes, path: str | Path | None) -> None:
         target.write_bytes(data)
         return
     target = target.resolve()
-    partial = target.with_name(f".mlbench-{os.getpid()}.partial")
+    partial = target.with_name(f".mlbench-{os.urandom(6).hex()}.partial")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:

@@ -84,7 +84,7 @@ def _parse(argument: str, folder: Path | None) -> list[Setting]:
         else:
             values = list(override.sweep_string_iterator())
     except HydraException as error:
-        reason = str(error).partition("\n")[0]
+        reason = str(error).partition("\n")[0].partition(" expecting")[0]
         raise UserError(
             f"'{argument}' cannot be read ({reason}); put text in quotes: \"{key}='...'\""
         ) from None

@@ -73,7 +73,8 @@ def _jobs(composed: Composed) -> list[Job]:
 def _experiment_cases(composer: Composer, experiment: Experiment, asked: Sweep) -> list[Composed]:
     """The user's settings overrule the experiment's. One that only some cases have applies to those."""
     entries, asked = _chosen_entries(experiment, asked)
-    cases, used = [], set()
+    cases = []
+    used: set[str] = set()
     for entry in entries:
         own = experiment.shared | entry.sweep
         studies = [_study(composer.compose(s).case) for s in overrides.spread(own)] if entry.published else []

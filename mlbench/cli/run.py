@@ -16,6 +16,7 @@ from mlbench.schema import Result, UserError
 if TYPE_CHECKING:
     from mlbench.runner.job import Job
 
+MOST_FILES = 20
 EPILOG = """\
 keys (`mlbench list` names the choices):
   model, dataset, features, protocol, hardware, experiment
@@ -42,12 +43,18 @@ def main(argv: list[str]) -> int:
     )
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over KEY=A,B,C or range(...)")
+    parser.add_argument("--cfg", choices=["job"], help="print each case's config, and run nothing")
     add_config_dir(parser)
     arguments = parser.parse_intermixed_args(argv)
 
     from mlbench.cli.sweep import Sweep
 
     sweep = Sweep(arguments.overrides, arguments.multirun, arguments.config_dir)
+    if arguments.cfg:
+        import yaml
+
+        print(yaml.safe_dump_all([job.config for job in sweep.jobs], sort_keys=False), end="")
+        return 0
     try:
         with _terminate_as_interrupt():
             sweep.run()
@@ -73,10 +80,13 @@ def _show(records: list[Result], job: "Job") -> None:
 
     print_report(records, job.store)
     sys.stdout.flush()
-    for record in records:
-        for name, what in ((MODEL_FILE, "Saved model"), (LOG_FILE, "Output and warnings")):
-            if (path := job.store.folder(record.id) / name).exists():
-                _say(f"{what} of {record.model}: {_shown(path)}")
+    for name, what in ((MODEL_FILE, "Saved model"), (LOG_FILE, "Log")):
+        paths = [(record, job.store.folder(record.id) / name) for record in records]
+        found = [(record, path) for record, path in paths if path.exists()]
+        for record, path in found[:MOST_FILES]:
+            _say(f"{what} of {record.model}: {_shown(path)}")
+        if found[MOST_FILES:]:
+            _say(f"... and {len(found) - MOST_FILES} more, each {name} beside its record")
 
 
 def _shown(path: Path) -> Path:

@@ -1,6 +1,7 @@
 """Takes a command line's cases through their checks and runs, keeping the records as they arrive."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 from mlbench.cli import launch, overrides
@@ -41,29 +42,32 @@ class Sweep:
                 return
             _check_writable(jobs[0].results_dir)
             display.stage("checking the settings and reading the data", None)
-            with supervisor.start_worker(jobs[0]) as checker:
-                for note in supervisor.check(checker, jobs, here=self._launcher in launch.ON_THIS_MACHINE):
-                    display.say(note)
-                if len(jobs) == 1 and self._launcher == "basic":
-                    self._run_here(jobs[0], display, checker)
-                    return
-            if self._launcher == "basic":
-                for job in jobs:
-                    self._run_here(job, display)
-            else:
+            if self._launcher != "basic":
+                with supervisor.start_worker(jobs[0]) as checker:
+                    self._check(checker, jobs, display)
                 self._launch(jobs, display)
+                return
+            # A lone case is checked by its own worker. Otherwise the first worker starts up meanwhile.
+            with supervisor.start_worker(jobs[0]) as first:
+                with supervisor.start_worker(jobs[0]) if jobs[1:] else nullcontext(first) as checker:
+                    self._check(checker, jobs, display)
+                for job in jobs:
+                    display.begin(job.case)
+                    self._keep(supervisor.run(job, display.stage, first if job is jobs[0] else None), display)
 
-    def _run_here(self, job: Job, display: Display, worker: Child | None = None) -> None:
-        display.begin(job.case)
-        record = self._records[job.identity] = supervisor.run(job, display.stage, worker)
+    def _check(self, checker: Child, jobs: list[Job], display: Display) -> None:
+        for note in supervisor.check(checker, jobs, here=self._launcher in launch.ON_THIS_MACHINE):
+            display.say(note)
+
+    def _keep(self, record: Result, display: Display) -> None:
+        self._records[record.identity] = record
         display.finish(record)
 
     def _launch(self, jobs: list[Job], display: Display) -> None:
         stage = f"running through {self._launcher}"
         display.stage(stage, None)
         for record in launch.launch(jobs, self._launcher, self._launch_settings, self._config_dir):
-            self._records[record.identity] = record
-            display.finish(record)
+            self._keep(record, display)
             display.stage(stage, display.done / display.total)
 
 

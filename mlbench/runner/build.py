@@ -1,6 +1,7 @@
 """Turns a config's ``_target_`` and arguments into an object."""
 
 import inspect
+import sys
 from pkgutil import resolve_name
 from typing import Any
 
@@ -13,17 +14,22 @@ class MissingTorch(UserError):
 
 
 def resolve(target: str) -> Any:
+    """The object that a dotted name stands for. A user's own module gets no __pycache__ beside it."""
+    before = sys.dont_write_bytecode
+    sys.dont_write_bytecode = before or not target.startswith("mlbench.")
     try:
         return resolve_name(target)
-    except (ImportError, AttributeError, ValueError) as error:
+    except (ImportError, AttributeError, ValueError, SyntaxError) as error:
         raise _unresolved(target, error) from error
+    finally:
+        sys.dont_write_bytecode = before
 
 
 def _unresolved(target: str, error: Exception) -> UserError:
     module, _, name = target.rpartition(".")
     try:
         advice = hint(name, dir(resolve_name(f"{module}:")))
-    except (ImportError, ValueError) as cause:
+    except (ImportError, AttributeError, ValueError, SyntaxError) as cause:
         error, advice = cause if module else error, ""
     if getattr(error, "name", None) == "torch":
         return MissingTorch(

@@ -2,6 +2,7 @@
 
 import fcntl
 import inspect
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,11 +23,12 @@ def checkpoint_dir(job: Job) -> Iterator[Path | None]:
         return
     folder = job.results_dir / "checkpoints" / job.identity
     folder.parent.mkdir(exist_ok=True)
-    with folder.with_suffix(".lock").open("a") as lock:
+    lock_file = folder.with_suffix(".lock")
+    with lock_file.open("a") as lock:
         locked = False
-        with suppress(BlockingIOError):
+        with suppress(BlockingIOError, FileNotFoundError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            locked = True
+            locked = os.path.samestat(os.fstat(lock.fileno()), lock_file.stat())  # not just removed
         if not locked:
             yield None
             return
@@ -35,3 +37,4 @@ def checkpoint_dir(job: Job) -> Iterator[Path | None]:
         folder.mkdir(exist_ok=True)
         yield folder
         shutil.rmtree(folder, ignore_errors=True)
+        lock_file.unlink()

@@ -1,7 +1,8 @@
 """Finds bad settings and unreadable data in a sweep, before any of it runs."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from mlbench.datasets.load import load
@@ -17,18 +18,28 @@ def check_cases(cases: list[Case], *, here: bool) -> list[str]:
     """Raises UserError for the first fault. Returns what the readers say of the data."""
     for case in cases:
         try:
-            check_settings(case, here=here)
+            with _only_refusals():
+                check_settings(case, here=here)
         except MissingTorch:
             if not case.experiment:  # where the user did not name the model, it is only skipped
                 raise
     notes: list[str] = []
     for case in {repr((case.dataset, case.evaluate)): case for case in reversed(cases)}.values():
         resolve(case.dataset.target)
-        try:
+        with _only_refusals():
             notes[:0] = load_data(case).notes
-        except OSError as error:
-            raise UserError(f"dataset={case.dataset.name}: {error}") from error
     return list(dict.fromkeys(notes))
+
+
+@contextmanager
+def _only_refusals() -> Iterator[None]:
+    """Any other exception will come again when its case runs, and make a failed row with a traceback."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception:
+        return
 
 
 def load_data(case: Case) -> Dataset:

@@ -1,6 +1,8 @@
 """One case, from its settings to its record, in this process."""
 
+import random
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -8,20 +10,39 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_X_y
 
 from mlbench.datasets.identity import data_hash
+from mlbench.models.threads import one_blas_thread
 from mlbench.results.record import jsonable
 from mlbench.results.scores import score
 from mlbench.runner import measure, provenance
 from mlbench.runner.build import MissingTorch, build, resolve
 from mlbench.runner.checkpoints import checkpoint_dir
-from mlbench.runner.checks import check_settings, take_data
+from mlbench.runner.checks import check_cases, check_settings, take_data
 from mlbench.runner.job import MODEL_FILE, Job
 from mlbench.runner.trial import Outcome, Trial, predict, take
 from mlbench.runner.tuning import tune, with_params
 from mlbench.schema import Predictions, Result, Unsupported, UserError
 
+PROGRESS_SECONDS = 0.2
+
 Send = Callable[[tuple[Any, ...]], None]
+
+
+def answer(request: tuple[Any, ...], send: Send) -> None:
+    """Do what the supervisor asks."""
+    match request:
+        case ("check", cases, here):
+            try:
+                send(("checked", check_cases(cases, here=here)))
+            except UserError as error:
+                send(("refused", str(error)))
+        case ("run", job, record):
+            predictions = execute(job, record, send)
+            sys.stdout.flush()
+            send(("done", record, predictions))
 
 
 def execute(job: Job, record: Result, send: Send) -> Predictions | None:
@@ -50,6 +71,9 @@ def execute(job: Job, record: Result, send: Send) -> Predictions | None:
 def _run(job: Job, record: Result, send: Send) -> Predictions:
     case = job.case
     check_settings(case)
+    random.seed(case.seed)  # for a model that takes no random_state
+    np.random.seed(case.seed)
+    _warm_up()
     _ready_torch(job, record)
     send(("started",))
     data = take_data(case)
@@ -57,7 +81,7 @@ def _run(job: Job, record: Result, send: Send) -> Predictions:
     send(("loaded", record))
 
     protocol = build(case.protocol)
-    trial = Trial(case, data, job.threads, lambda stage, fraction: send(("progress", stage, fraction)))
+    trial = Trial(case, data, job.threads, _watcher(send))
     if case.tune:
         record.details["tuning"] = tune(trial, protocol)
         trial = replace(trial, case=with_params(case, record.details["tuning"]["chosen"]))
@@ -83,13 +107,33 @@ def _run(job: Job, record: Result, send: Send) -> Predictions:
     return predictions
 
 
+def _watcher(send: Send) -> Callable[[str, float | None], None]:
+    """Passes on each new stage but only a few fractions a second, so that reporting slows no model."""
+    due = 0.0
+
+    def watch(stage: str, fraction: float | None) -> None:
+        nonlocal due
+        if fraction is None or time.monotonic() >= due:
+            due = time.monotonic() + PROGRESS_SECONDS
+            send(("progress", stage, None if fraction is None else float(fraction)))
+
+    return watch
+
+
+def _warm_up() -> None:
+    """Pay what any first fit in a process would: the search for BLAS, and scikit-learn's late imports."""
+    with one_blas_thread():
+        check_classification_targets(check_X_y([[0.0], [1.0]], [0, 1])[1])
+
+
 def _ready_torch(job: Job, record: Result) -> None:
     """Pay torch's one-off costs before the timers start."""
     if (torch := sys.modules.get("torch")) is None:
         return
     torch.set_num_threads(job.threads)
     torch.manual_seed(job.case.seed)
-    import_module("torch._dynamo")  # the first optimiser would
+    if not job.case.model.target.startswith("mlbench."):
+        import_module("torch._dynamo")  # torch.optim's classes do on first use; our models avoid them
     if job.case.hardware.device == "cuda":
         torch.zeros(1, device="cuda")
         record.environment["gpu"] = torch.cuda.get_device_name()

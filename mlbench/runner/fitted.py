@@ -14,23 +14,25 @@ if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
 
-def recorded(case: Case, results_dir: Path) -> Result:
+def recorded(case: Case, results_dir: Path, watcher: supervisor.Watcher | None = None) -> Result:
     """The case's record, whatever its status. Bad settings raise UserError and leave none."""
     job = Job.of(case, results_dir)
     if record := job.finished():
         return record
     with supervisor.start_worker(job) as worker:
         supervisor.check(worker, [job])
-        return supervisor.run(job, worker=worker)
+        return supervisor.run(job, watcher, worker)
 
 
-def fitted(case: Case, results_dir: Path) -> tuple[Pipeline, Dataset, Result]:
+def fitted(
+    case: Case, results_dir: Path, watcher: supervisor.Watcher | None = None
+) -> tuple[Pipeline, Dataset, Result]:
     """Raises Unsupported if the case is skipped, and UserError if it fails."""
     from mlbench.datasets.load import load
     from mlbench.results.model_file import load_model
     from mlbench.results.store import Store
 
-    record = recorded(replace(case, save_model=True), results_dir)
+    record = recorded(replace(case, save_model=True), results_dir, watcher)
     if record.status != "ok":
         kind = Unsupported if record.status == "skipped" else UserError
         raise kind(f"{record.model} on {record.dataset}: {record.error}")

@@ -77,7 +77,7 @@ class Job:
             seed=case.seed,
             online=case.meta.online,
             explainable=case.meta.explainable,
-            beyond_studies=case.meta.beyond_studies,
+            beyond_studies=case.meta.beyond_studies or case.features is not None,
             hardware=case.hardware.name,
             threads=self.threads,
             published=case.published,

@@ -59,7 +59,7 @@ def check(worker: Child, jobs: Sequence[Job], *, here: bool = True) -> list[str]
 
 
 def run(job: Job, watcher: Watcher | None = None, worker: Child | None = None) -> Result:
-    """Run and record one case. ``worker`` is a process that has checked this case alone, and has its data."""
+    """Run and record one case. ``worker`` is one started for it, which has checked no other case."""
     store = job.store
     folder = store.new_run(job.identity)
     try:
@@ -84,9 +84,9 @@ def _follow(
     company = Company(worker.group)
     predictions = None
     try:
-        while (left := deadline - time.monotonic()) > 0:
+        while True:
             company.look()
-            match worker.receive(min(left, WATCH_SECONDS)):
+            match worker.receive(min(max(deadline - time.monotonic(), 0), WATCH_SECONDS)):
                 case ("started",):
                     deadline = time.monotonic() + timeout
                 case ("progress", stage, fraction) if watcher:
@@ -95,8 +95,9 @@ def _follow(
                     pass
                 case ("done", record, predictions):
                     break
-        else:
-            record.status, record.error = "timeout", f"stopped after {timeout:g} s"
+                case None if time.monotonic() >= deadline:
+                    record.status, record.error = "timeout", f"stopped after {timeout:g} s"
+                    break
     except ChildProcessError as death:
         record.error = str(death)
     record.shared_machine = company.found

@@ -12,8 +12,9 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from mlbench.models import progress
+from mlbench.models.base import Classifier
 from mlbench.models.preprocessing import Preprocessor
-from mlbench.runner.build import build
+from mlbench.runner.build import build, resolve
 from mlbench.schema import Case, Dataset, Predictions
 
 
@@ -67,21 +68,30 @@ class Trial:
         return time.perf_counter()
 
     def fit(self, X: Any, y: np.ndarray, checkpoint_dir: Path | None = None) -> Pipeline:
-        prepare = self.preprocessor(self.case.meta.scaling)
+        prepare = self.preprocessor()
         pipeline, rows = self.assemble(prepare, prepare.fit_transform(X), y, checkpoint_dir)
         pipeline[-1].fit(rows, y)
+        if checkpoint_dir:  # the folder will be gone, and a saved model should not carry the path
+            pipeline[-1].checkpoint_dir = None
         return pipeline
 
-    def preprocessor(self, scaling: str) -> Preprocessor:
+    def preprocessor(self) -> Preprocessor:
         """Features are taken from unscaled rows, so that every model gets the same ones."""
-        return Preprocessor(
-            "none" if self.case.features else scaling, self.data.bounds, self.data.feature_names
+        scaling = "none" if self.case.features else self._scaling(self.data.bounds)
+        return Preprocessor(scaling, self.data.bounds, self.data.feature_names)
+
+    def _scaling(self, bounds: tuple[float, float] | None) -> str:
+        """``standard`` leaves pixels as bytes. Our models expect that; in others, they might overflow."""
+        if self.case.meta.scaling != "standard" or bounds is None:
+            return self.case.meta.scaling
+        return (
+            "standard" if Classifier in getattr(resolve(self.case.model.target), "__mro__", ()) else "range"
         )
 
     def assemble(
         self, prepare: Preprocessor, rows: np.ndarray, y: np.ndarray, checkpoint_dir: Path | None = None
     ) -> tuple[Pipeline, np.ndarray]:
-        """Fit the features on prepared rows. Returns the pipeline, its model unfitted, and that one's input."""
+        """Fit the features on prepared rows. Returns the pipeline with an unfitted model, and its input."""
         case = self.case
         steps: list[tuple[str, Any]] = [("prepare", prepare)]
         offered = {
@@ -96,8 +106,9 @@ class Trial:
             rows = features.fit_transform(rows, y)
             steps.append(("features", features))
             bounds = getattr(features, "bounds_", None)
-            if case.meta.scaling == "range" or (case.meta.scaling == "standard" and bounds is None):
-                scale = Preprocessor(case.meta.scaling, bounds)
+            scaling = self._scaling(bounds)
+            if scaling == "range" or (scaling == "standard" and bounds is None):
+                scale = Preprocessor(scaling, bounds)
                 rows, bounds = scale.fit_transform(rows), scale.bounds_
                 steps.append(("scale", scale))
             offered |= {"bounds": bounds, "image_shape": None}

@@ -24,10 +24,10 @@ class ClassIncremental:
         classes = np.unique(data.y_train)
         # The columns' scale is taken as known in advance: it is measured on all rows, without their labels.
         with trial.timed("preparing") as timer:
-            prepare = trial.preprocessor(trial.case.meta.scaling).fit(data.X_train)
+            prepare = trial.preprocessor().fit(data.X_train)
         train_seconds = timer.seconds
         by_class = np.full((len(classes), len(classes)), np.nan)  # [step, class] -> accuracy
-        by_step = []
+        by_step: list[float | None] = []
         for step, label in enumerate(classes):
             rows = np.flatnonzero(data.y_train == label)
             X, y = take(data.X_train, rows), data.y_train[rows]

@@ -1,6 +1,7 @@
 """Accuracy from a few rows per class."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,16 +14,16 @@ from mlbench.schema import Unsupported
 class FewShot:
     """A new model for each number of ``shots`` and each draw. The outcome covers the draws of the largest."""
 
-    shots: list[int] | int
+    shots: Any
     draws: int
 
     def check_params(self) -> None:
         check_number("draws", self.draws, 1, whole=True)
-        for count in self._counts() or [None]:
+        for count in self._counts():
             check_number("each of shots", count, 1, whole=True)
 
     def _counts(self) -> list[int]:
-        return self.shots if isinstance(self.shots, list) else [self.shots]
+        return self.shots if isinstance(self.shots, list) and self.shots else [self.shots]
 
     def __call__(self, trial: Trial) -> Outcome:
         y = trial.data.y_train

@@ -1,0 +1,3 @@
+_target_: toy_models.Amnesiac
+meta:
+  scaling: none

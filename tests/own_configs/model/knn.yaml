@@ -1,0 +1,3 @@
+_target_: sklearn.neighbors.KNeighborsClassifier
+n_neighbors: 3
+weights: uniform

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from mlbench.cli.config import compose_case
+from mlbench.runner.fitted import fitted
+from mlbench.schema import Unsupported
+
+pytestmark = pytest.mark.usefixtures("in_process")
+
+
+def test_a_saved_model_is_reused_and_gives_its_records_accuracy(cli, records):
+    cli("run", "model=bayes", "dataset=iris", "save_model=true", "train_accuracy=true", "timeout=60")
+    pipeline, data, record = fitted(*compose_case(["model=bayes", "dataset=iris"]))
+    assert [saved.id for saved in records()] == [record.id]
+    assert np.mean(pipeline.predict(data.X_test) == data.y_test) == record.accuracy
+
+
+def test_a_record_without_a_model_or_of_another_case_is_not_enough(cli, records):
+    cli("run", "model=bayes", "dataset=iris")
+    cli("run", "model=bayes", "dataset=iris", "seed=1", "save_model=true")
+    _, _, record = fitted(*compose_case(["model=bayes", "dataset=iris"]))
+    assert record.id == records()[2].id
+
+
+def test_a_skipped_case_says_why(cli):
+    with pytest.raises(Unsupported, match="image"):
+        fitted(*compose_case(["model=bayes", "dataset=iris", "features=gradient"]))
