@@ -76,6 +76,6 @@ def accuracy_axis(values: Sequence[float], spread_errors: bool = False) -> Axis:
         low, high = _ends([scale(value) for value in values], 1)
         ticks = [(1 - error, _percent(1 - error)) for error in _log_ticks(-high, -low) if error <= 1]
         return Axis("Accuracy (errors on a log scale)", scale, low, high, ticks)
-    low, high = _ends(values, 0.01)
+    low, high = _ends(values, max(1, *map(abs, values)) / 100)
     ticks = [(tick, _percent(tick)) for tick in _even_ticks(low, high) if 0 <= tick <= 1 + 1e-9]
     return Axis("Accuracy", float, low, high, ticks)

@@ -1,5 +1,6 @@
 """Which records measure the same thing. Unlike ``Result.identity``, these keys ignore the code's version."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
@@ -9,11 +10,12 @@ from mlbench.schema import Result
 T = TypeVar("T")
 
 
-def frozen(value: Any) -> Hashable:
-    """A setting as a dictionary key. The order of a mapping does not matter, and 1 equals 1.0."""
-    if isinstance(value, dict):
-        return frozenset((k, frozen(v) if isinstance(v, dict | list) else v) for k, v in value.items())
-    return tuple(map(frozen, value)) if isinstance(value, list) else value
+_canonical = json.JSONEncoder(sort_keys=True, default=str).encode
+
+
+def frozen(value: Any) -> str:
+    """A setting as a key. A mapping's order does not count, but 1 is not 1.0: ``max_features`` takes both."""
+    return _canonical(value) if value and isinstance(value, dict | list) else repr(value)
 
 
 def data_settings(record: Result) -> dict[str, Any]:

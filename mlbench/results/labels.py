@@ -15,7 +15,7 @@ def describe(settings: dict[str, Any]) -> str:
 
 def _typed(value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.12g}"
+        return str(float(f"{value:.12g}"))
     return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
@@ -27,7 +27,7 @@ def span(numbers: Iterable[int]) -> str:
 
 def differing(settings: list[dict[str, Any]]) -> list[str]:
     names = dict.fromkeys(name for each in settings for name in each)
-    return [name for name in names if len({frozen(each.get(name)) for each in settings}) > 1]
+    return [name for name in names if len({name in each and frozen(each[name]) for each in settings}) > 1]
 
 
 def distinguishing(records: list[Result]) -> list[dict[str, Any]]:

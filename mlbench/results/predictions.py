@@ -15,6 +15,7 @@ import numpy as np
 
 from mlbench.results.record import jsonable
 from mlbench.results.scores import encode
+from mlbench.results.statistics import RowIds
 from mlbench.schema import Predictions, UserError
 
 MAX_ROWS = 100_000_000
@@ -40,11 +41,8 @@ def _unpack(text: str, rows: int) -> np.ndarray:
 
 
 @lru_cache(maxsize=64)
-def _ids(text: str, rows: int) -> np.ndarray:
-    """Cases over the same test rows share one array."""
-    ids = np.cumsum(_unpack(text, rows), dtype=np.int64)
-    ids.flags.writeable = False
-    return ids
+def _ids(text: str, rows: int) -> RowIds:
+    return RowIds(np.cumsum(_unpack(text, rows), dtype=np.int64))
 
 
 @contextmanager
@@ -77,10 +75,12 @@ def loads(text: bytes, source: object) -> Predictions:
         if labels.ndim != 1 or min(truth.min(), mistakes.min()) < 0:
             raise ValueError("its labels are inconsistent")
         predicted = np.where(mistakes == 0, truth, mistakes - 1)
-        return Predictions(_ids(data["id_steps"], data["rows"]), labels[truth], labels[predicted])
+        return Predictions(
+            _ids(data["id_steps"], data["rows"]).values.copy(), labels[truth], labels[predicted]
+        )
 
 
-def loads_hits(text: bytes, source: object) -> tuple[np.ndarray, np.ndarray]:
+def loads_hits(text: bytes, source: object) -> tuple[RowIds, np.ndarray]:
     """Each test row's id, and whether it was labelled rightly."""
     with _opened(text, source) as data:
         return _ids(data["id_steps"], data["rows"]), _unpack(data["mistakes"], data["rows"]) == 0

@@ -10,6 +10,7 @@ from typing import Any, get_args
 from mlbench.schema import SCHEMA_VERSION, Result, Status, UserError
 
 _LARGEST = 2**64
+_DEEPEST = 32
 _REQUIRED = ("schema_version", "id", "status", "dataset", "model")
 _FRACTIONS = ("accuracy", "train_accuracy", "balanced_accuracy", "macro_f1")
 
@@ -26,6 +27,21 @@ def _is_matrix(value: Any) -> bool:
     return set(map(type, cells)) == {int} and min(cells) >= 0 and max(cells) < _LARGEST
 
 
+def _is_mapping(value: Any) -> bool:
+    level = [value]
+    for _ in range(_DEEPEST):
+        below: list[Any] = []
+        for item in level:
+            kind = type(item)
+            if kind is dict or kind is list:
+                below += item.values() if kind is dict else item
+            elif kind is float and not math.isfinite(item):
+                return False
+        if not (level := below):
+            return type(value) is dict
+    return False
+
+
 _Kind = tuple[str, Callable[[Any], bool]]
 _BY_TYPE: dict[str, _Kind] = {
     "str": ("text", lambda v: type(v) is str),
@@ -33,7 +49,7 @@ _BY_TYPE: dict[str, _Kind] = {
     "int": ("a whole number, 0 or more", lambda v: type(v) is int and 0 <= v < _LARGEST),
     "float": ("a number, 0 or more", lambda v: type(v) in (int, float) and 0 <= v < _LARGEST),
     "Status": (f"one of {', '.join(get_args(Status))}", lambda v: v in get_args(Status)),
-    "dict[str, Any]": ("a mapping", lambda v: type(v) is dict),
+    "dict[str, Any]": (f"a mapping of finite values, nested at most {_DEEPEST} deep", _is_mapping),
     "dict[str, float]": (
         "a mapping to numbers",
         lambda v: type(v) is dict and all(map(is_number, v.values())),

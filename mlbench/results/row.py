@@ -112,7 +112,7 @@ class Row:
     def test_rows(self) -> int:
         """Distinct test rows. Without predictions to tell, seeds are taken to repeat the same rows."""
         if self.tally is not None:
-            return len(self.tally.ids)
+            return len(self.tally.right)
         by_seed: Counter[int] = Counter()
         for record in self.records:
             by_seed[record.seed] += record.n_test or 0

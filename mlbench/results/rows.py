@@ -127,7 +127,7 @@ def _split(folded: list[Row], store: Store | None) -> list[Group]:
         sizes = row.test_rows, frozenset(record.n_train for record in row.records)
         data = frozenset(runs.values()), sizes
         if data not in by_data:
-            others = by_test_rows[row.tally.ids.tobytes(), sizes] if row.tally else []
+            others = by_test_rows[row.tally.rows, sizes] if row.tally else []
             agreeing = (o for o in others if all(o[1].get(run, seen) == seen for run, seen in runs.items()))
             if (found := next(agreeing, None)) is None:
                 others.append(found := (Group(), {}))
@@ -146,9 +146,7 @@ def _split(folded: list[Row], store: Store | None) -> list[Group]:
 def paired_p(first: Row, second: Row) -> float | None:
     """McNemar's p-value, if both rows have predictions for the same test rows."""
     a, b = first.tally, second.tally
-    if a and b and (a.ids is b.ids or (len(a.ids) == len(b.ids) and (a.ids == b.ids).all())):
-        return mcnemar(a.right, b.right)
-    return None
+    return mcnemar(a.right, b.right) if a and b and a.rows == b.rows else None
 
 
 def _test(group: Group) -> None:

@@ -26,6 +26,9 @@ def encode(predictions: Predictions) -> tuple[np.ndarray, np.ndarray, np.ndarray
         raise ValueError(
             f"expected one label for each of {len(truth)} test rows, got shape {predicted.shape}"
         )
+    if truth.dtype.kind in "iub" and predicted.dtype.kind in "iubf":
+        exact = predicted.astype(truth.dtype)
+        predicted = exact if (exact == predicted).all() else predicted  # so that class 2 is not named 2.0
     labels = np.union1d(np.unique(truth), np.unique(predicted))
     truth, predicted = (
         np.searchsorted(labels, c.astype(labels.dtype, copy=False)) for c in (truth, predicted)

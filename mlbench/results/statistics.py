@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,21 +20,32 @@ def wilson(accuracy: float, n: int) -> tuple[float, float]:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
-    """Each distinct test row's id, ascending, and the share of its predictions that were right."""
+class RowIds:
+    """A run's test ids. Runs over the same rows share one of these, and so the work of sorting them."""
 
-    ids: np.ndarray
+    values: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The share of right predictions for each distinct test row. Equal ``rows`` mean the same test rows."""
+
+    rows: bytes
     right: np.ndarray
 
 
-def tally(hits: Sequence[tuple[np.ndarray, np.ndarray]]) -> Tally:
+@lru_cache(maxsize=16)
+def _distinct(runs: tuple[RowIds, ...]) -> tuple[bytes, np.ndarray, np.ndarray, np.ndarray]:
+    ids = np.concatenate([run.values for run in runs])
+    ids, first, place, repeats = np.unique(ids, return_index=True, return_inverse=True, return_counts=True)
+    return ids.tobytes(), first, place, repeats
+
+
+def tally(hits: Sequence[tuple[RowIds, np.ndarray]]) -> Tally:
     """Fold runs, each given as (ids, right), so that a test row counts once however often it occurs."""
-    ids, right = hits[0]
-    if all(other is ids for other, _ in hits) and (ids[1:] > ids[:-1]).all():
-        return Tally(ids, np.mean([right for _, right in hits], axis=0) if hits[1:] else right)
-    ids, position = np.unique(np.concatenate([ids for ids, _ in hits]), return_inverse=True)
+    rows, first, place, repeats = _distinct(tuple(ids for ids, _ in hits))
     right = np.concatenate([right for _, right in hits])
-    return Tally(ids, np.bincount(position, weights=right) / np.bincount(position))
+    return Tally(rows, right.take(first) if len(first) == len(right) else np.bincount(place, right) / repeats)
 
 
 def mcnemar(first: np.ndarray, second: np.ndarray) -> float:

@@ -21,6 +21,7 @@ from mlbench.results import predictions as predictions_file
 from mlbench.results import record as record_file
 from mlbench.results.cases import latest
 from mlbench.results.spreadsheet import COLUMNS, record_row, to_csv
+from mlbench.results.statistics import RowIds
 from mlbench.schema import Predictions, Result, UserError
 
 __all__ = ["Store", "latest"]
@@ -103,7 +104,7 @@ class Store:
         path, text = self._file(id, "predictions.json")
         return None if text is None else predictions_file.loads(text, path)
 
-    def hits(self, id: str) -> tuple[np.ndarray, np.ndarray] | None:
+    def hits(self, id: str) -> tuple[RowIds, np.ndarray] | None:
         """Each test row's id and whether it was labelled rightly: much quicker than ``predictions``."""
         path, text = self._file(id, "predictions.json")
         return None if text is None else predictions_file.loads_hits(text, path)

@@ -1,0 +1,82 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from mlbench.results.store import Store
+from tests.results.made import add
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Store(tmp_path / "results")
+    add(store, "a", wrong=range(3))
+    add(store, "b")
+    return store
+
+
+def test_a_report_reads_the_default_folder_and_heals_its_csv(cli, store):
+    whole = store.csv.read_bytes()
+    store.csv.write_bytes(whole[:-30])
+    status, out, err = cli("report", "--sort", "accuracy")
+    assert (status, err) == (0, "")
+    assert out.index("100.00%") < out.index("97.00%")
+    assert store.csv.read_bytes() == whole
+
+
+def test_a_report_changes_nothing_in_a_sound_folder(cli, store):
+    (store.root / ".lock").unlink()
+    before = {path: path.stat().st_mtime_ns for path in store.root.rglob("*")}
+    assert [record["model"] for record in json.loads(cli("report", store.root, "--format", "json")[1])] == [
+        "a",
+        "b",
+    ]
+    assert {path: path.stat().st_mtime_ns for path in store.root.rglob("*")} == before
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("r.HTML", "<!DOCTYPE"), ("r.md", "## "), ("r.tex", "%"), ("r.csv", "table,"), ("r.txt", "data\n")],
+)
+def test_the_ending_of_the_output_chooses_the_format(cli, store, tmp_path, name, start):
+    assert cli("report", "-o", name)[:2] == (0, "")
+    assert (tmp_path / name).read_text(encoding="utf-8").startswith(start)
+
+
+def test_a_report_never_replaces_the_results(cli, store):
+    for path in (store.csv, *store.runs.glob("*/result.json")):
+        before = path.read_bytes()
+        status, _, err = cli("report", "-o", path)
+        assert (status, path.read_bytes()) == (2, before)
+        assert "another file" in err
+
+
+@pytest.mark.parametrize(("text", "message"), [("{", "is damaged"), ('{"schema_version": 7}', "upgrade")])
+def test_a_bad_record_is_named_and_the_others_are_shown(cli, store, text, message):
+    path = store.folder(store.records()[1].id) / "result.json"
+    path.write_text(text)
+    status, out, err = cli("report")
+    assert status == 2
+    assert "97.00%" in out
+    assert message in err and path.parent.name in err
+
+
+@pytest.mark.parametrize(
+    ("folder", "message"), [("nowhere", "no results folder at nowhere"), (".", "no records")]
+)
+def test_a_folder_without_results_is_an_error(cli, tmp_path, folder, message):
+    status, out, err = cli("report", folder)
+    assert (status, out, list(tmp_path.iterdir())) == (2, "", [])
+    assert message in err
+
+
+def test_a_report_imports_no_heavy_library(store):
+    script = (
+        "import sys; from mlbench.cli.main import main; main(['report', '-o', 'r.html']); print(*sys.modules)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=store.root.parent, capture_output=True, text=True
+    )
+    assert "jinja2" in done.stdout.split()
+    assert not {"sklearn", "scipy", "pandas", "torch", "matplotlib", "hydra"} & set(done.stdout.split())

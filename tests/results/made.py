@@ -1,0 +1,28 @@
+"""Records made to order, with predictions that agree with them."""
+
+import numpy as np
+
+from mlbench.results.scores import score
+from mlbench.schema import Predictions, Result
+
+ENVIRONMENT = {"cpu": "Some CPU", "time": "2027-01-01T00:00:00+00:00", "code_version": "1"}
+
+
+def predicted(wrong=(), n=100, ids=None, labels=("a", "b")):
+    """Predictions for ``n`` rows, right but at the positions in ``wrong``."""
+    codes = np.arange(n) % len(labels)
+    guesses = (codes + np.isin(np.arange(n), list(wrong))) % len(labels)
+    ids = np.arange(n) if ids is None else np.array(ids)
+    return Predictions(ids, np.array(labels)[codes], np.array(labels)[guesses])
+
+
+def add(store, model="m", wrong=(), n=100, ids=None, labels=("a", "b"), **fields):
+    known = {"status": "ok", "dataset": "data", "source_hash": "s", "threads": 2, "environment": ENVIRONMENT}
+    predictions = None
+    if fields.get("status", "ok") == "ok":
+        predictions = predicted(wrong, n, ids, labels)
+        known |= vars(score(predictions)) | {"data_hash": "d", "n_train": 500, "n_test": n, "epochs": 1}
+        known |= {"parameters": 1000, "train_seconds": 1.0, "test_seconds": 0.5}
+    record = Result(id=store.new_run(fields.get("identity", "")).name, model=model, **known | fields)
+    store.save(record, predictions, {"model": model})
+    return record
