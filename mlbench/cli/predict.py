@@ -1,7 +1,9 @@
 """``mlbench predict``: labels the rows of a file with a saved model."""
 
 import argparse
+import re
 import sys
+from collections import UserString
 from pathlib import Path
 
 from mlbench.cli.output import write
@@ -11,6 +13,7 @@ from mlbench.schema import UserError
 
 ABOUT = """Label new rows with a model saved by save_model=true. The output is CSV with a row for each row of
 DATA_FILE, in order: the columns that the model does not use, such as an ID, and then 'predicted'."""
+SIGNED = re.compile(r"[-+][0-9.,]*([eE][-+]?[0-9]+)?")
 BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".npz", ".mlbench")
 
 
@@ -48,14 +51,20 @@ def main(argv: list[str]) -> int:
         raise UserError(
             f"the model cannot take the rows of {data.name}: {str(error).splitlines()[0]}"
         ) from None
+    columns = (map(_exempt, cells) for cells in (*rows.others.values(), predicted.tolist()))
     names = column_names([*rows.others, "predicted"], len(rows.others) + 1)
     write(
-        to_csv([names]) + to_csv(zip(*rows.others.values(), predicted.tolist(), strict=True)),
+        to_csv([names]) + to_csv(zip(*columns, strict=True)),
         arguments.output,
     )
     for note in rows.notes:
         print(plain(note), file=sys.stderr)
     return 0
+
+
+def _exempt(cell: object) -> object:
+    """``to_csv`` guards text that starts like a formula. A signed number, or the label + or -, is none."""
+    return UserString(cell) if isinstance(cell, str) and SIGNED.fullmatch(cell) else cell
 
 
 def _check_output(output: Path, *inputs: Path) -> None:

@@ -1,6 +1,7 @@
 """Fingerprints of a data set: of its source, before it is loaded, and of the rows that a case really used."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from mlbench.datasets.options import PATH_KEYS, check_options
 from mlbench.schema import Component, Dataset
 
 DIGITS = 16
+HASHING_THREADS = 4
 
 
 def source_hash(spec: Component) -> str:
@@ -33,18 +35,18 @@ def _file_digest(path: Path, *version: int) -> bytes:
 
 def data_hash(data: Dataset) -> str:
     """Covers every value and label of the training and test rows, in their order."""
-    digest = hashlib.sha256()
     parts: tuple[Any, ...] = (data.X_train, data.y_train, data.X_test, data.y_test)
+    pieces = []
     for part in parts:
-        columns = [column for _, column in part.items()] if hasattr(part, "columns") else [part]
-        for values in columns:
-            _add(digest, values)
-    return digest.hexdigest()[:DIGITS]
+        pieces += [column for _, column in part.items()] if hasattr(part, "columns") else [part]
+    with ThreadPoolExecutor(HASHING_THREADS) as pool:
+        return hashlib.sha256(b"".join(pool.map(_array_digest, pieces))).hexdigest()[:DIGITS]
 
 
-def _add(digest: Any, values: Any) -> None:
+def _array_digest(values: Any) -> bytes:
     import numpy as np
 
+    digest = hashlib.sha256()
     if values.dtype.kind == "O":  # text: hash each distinct value once
         import pandas as pd
 
@@ -53,3 +55,4 @@ def _add(digest: Any, values: Any) -> None:
     array = np.ascontiguousarray(values)
     digest.update(f"{array.dtype.str}{array.shape}".encode())
     digest.update(array.data)
+    return digest.digest()

@@ -33,13 +33,16 @@ def load(spec: Component, *, seed: int = 0, fold: int | None = None, evaluate: s
     test = test[:test_size] if fixed_test else splitter.subset(test, test_size)
     if shuffle or (shuffle is None and not fixed):
         train = splitter.shuffled(train)
+    if data.notes:
+        tested = data.y_test[test] if fixed_test else splitter.classes_of(test)
+        data = replace(data, notes=data.notes + _class_notes(splitter.classes_of(train), tested))
     data = select(data, train, test, fixed_test=fixed_test)
     if "seed" in inspect.signature(reader).parameters:  # generated: another seed makes other rows
         data = replace(data, test_ids=data.test_ids + (seed % 2**31 << 32))
     if data.image_shape and data.bounds is None:  # pixels share one scale, measured on the training rows
         low, high = float(np.min(data.X_train)), float(np.max(data.X_train))
         data = replace(data, bounds=(low, high if high > low else low + 1))
-    return replace(data, notes=data.notes + _class_notes(data)) if data.notes else data
+    return data
 
 
 def _read(reader: Callable[..., object], spec: Component, seed: int) -> Dataset:
@@ -52,7 +55,7 @@ def _read(reader: Callable[..., object], spec: Component, seed: int) -> Dataset:
     return data
 
 
-def _class_notes(data: Dataset) -> tuple[str, ...]:
-    trained, tested = set(np.unique(data.y_train).tolist()), set(np.unique(data.y_test).tolist())
+def _class_notes(train: np.ndarray, test: np.ndarray) -> tuple[str, ...]:
+    trained, tested = set(train.tolist()), set(test.tolist())
     gaps = {"Classes with no test row": trained - tested, "Classes with no training row": tested - trained}
     return tuple(f"{what}: {listing(sorted(classes))}" for what, classes in gaps.items() if classes)

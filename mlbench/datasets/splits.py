@@ -31,7 +31,7 @@ def source(
 
 def take(rows: Rows, positions: np.ndarray) -> Any:
     """Those rows; a view if they are the first ones in order."""
-    if np.array_equal(positions, np.arange(len(positions))):
+    if (positions[-1:] == len(positions) - 1).all() and np.array_equal(positions, np.arange(len(positions))):
         return rows[: len(positions)]
     return rows.take(positions, axis=0)
 
@@ -61,8 +61,8 @@ class Splitter:
     """Divides positions among ``data``'s training rows, keeping each class's share and each group whole."""
 
     def __init__(self, data: Dataset, seed: int) -> None:
-        self.classes = _codes(data.y_train)
-        self.groups = None if data.groups_train is None else _codes(data.groups_train)
+        self.labels, self.classes = _encode(data.y_train)
+        self.groups = None if data.groups_train is None else _encode(data.groups_train)[1]
         self.unit = "row" if self.groups is None else "group"
         self.seed = seed
 
@@ -92,6 +92,9 @@ class Splitter:
         counts = np.bincount(classes)
         rank = np.arange(len(rows)) - (counts.cumsum() - counts)[classes[order]]
         return np.sort(rows[order[np.argsort(rank / counts[classes[order]], kind="stable")[:size]]])
+
+    def classes_of(self, rows: np.ndarray) -> np.ndarray:
+        return self.labels[np.flatnonzero(np.bincount(self.classes[rows]))]
 
     def shuffled(self, rows: np.ndarray) -> np.ndarray:
         return np.random.default_rng([self.seed, ORDER]).permutation(rows)
@@ -123,5 +126,7 @@ class Splitter:
         return order[np.argsort(strata[order].astype(np.min_scalar_type(strata.max())), kind="stable")]
 
 
-def _codes(values: np.ndarray) -> np.ndarray:
-    return np.searchsorted(np.unique(values), values)
+def _encode(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted distinct values, and each value's index among them."""
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values)

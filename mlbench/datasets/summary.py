@@ -16,16 +16,11 @@ def file_note(table: Table) -> str:
     return f"Read {table.path.name}: {counted(len(table), 'row')}{columns}{header}"
 
 
-def class_note(name: str, labels: np.ndarray) -> str:
-    classes, counts = np.unique(labels, return_counts=True)
-    sizes = listing((f"{label} ({count:,})" for label, count in zip(classes, counts, strict=True)), 8)
-    return f"Target {name}, {len(classes):,} classes: {sizes}"
-
-
 def column_notes(frame: pd.DataFrame, features: Features) -> list[str]:
     comma = ", with decimal commas" if features.decimal == "comma" else ""
-    distinct = {name: frame[name].nunique() for name in features.text}
-    missing = frame.isna().sum()
+    distinct = {name: len(frame[name].cat.categories) for name in features.text}
+    missing = {name: int(np.isnan(values).sum()) for name, values in features.numbers.items()}
+    missing |= {name: int(frame[name].isna().sum()) for name in features.text}
     lists = {
         f"Numbers ({len(features.numbers):,}{comma})": list(features.numbers),
         f"Categories ({len(distinct):,})": [f"{name} ({count:,})" for name, count in distinct.items()],

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from mlbench.datasets.splits import source
-from mlbench.datasets.summary import class_note, column_notes, file_note
-from mlbench.datasets.tables.features import choose_features, known_numbers, matching_columns
+from mlbench.datasets.summary import column_notes, file_note
+from mlbench.datasets.tables.arrays import PART
+from mlbench.datasets.tables.features import ID_NAME, choose_features, known_numbers, matching_columns
 from mlbench.datasets.tables.labels import read_labels
 from mlbench.datasets.tables.read import read_table, read_tables
 from mlbench.datasets.tables.table import Options, Table, loosely
@@ -19,6 +20,7 @@ from mlbench.datasets.wording import counted, listing
 from mlbench.schema import Dataset, UserError
 
 ARRAY_TARGETS = ("y", "labels", "label", "target", "targets")
+WIDE = 100
 TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
@@ -39,7 +41,16 @@ def read_dataset(
     """The arguments are the ``dataset.*`` keys of docs/data.md."""
     expected: tuple[str, ...] = () if target is None else (str(target),)
     options = Options(expected, header, decimal, None if sheet is None else str(sheet), encoding)
-    tables = read_tables(path, options)
+
+    def numeric(table: Table) -> set[str]:
+        return (
+            table.columns.keys()
+            - {_target(table, target)}
+            - _named(table, group, "group")
+            - _named(table, categorical, "categorical")
+        )
+
+    tables = read_tables(path, replace(options, numeric=numeric))
     first = tables[0]
     if test_path is not None:
         if len(tables) > 1:
@@ -63,7 +74,7 @@ def read_dataset(
     rows = np.split(labels.known, [len(first)])[: len(tables)]
     if not all(part.any() for part in rows):
         raise UserError(f"both the training and the test rows need labels in {label}")
-    notes += [class_note(label, labels.values), *labels.notes]
+    notes += labels.notes
 
     shape = tuple(image_shape or ()) or None
     if first.block is not None:
@@ -76,7 +87,9 @@ def read_dataset(
         notes.append(f"Samples of shape {first.block.shape[1:]}, {first.block.dtype}")
     else:
         candidates = [name for name in first.columns if name not in {label, subject, *dropped}]
-        X = _frame(tables, rows, candidates, set(candidates) if shape else kept, categories, options, notes)
+        if shape:  # a pixel that never changes is still a pixel
+            kept |= {name for name in candidates if not ID_NAME.fullmatch(name)}
+        X = _frame(tables, rows, candidates, kept, categories, options, notes)
         X.attrs |= {"width": len(first.columns), "target": list(first.columns).index(label)}
         names = tuple(X.columns)
     if shape:
@@ -94,8 +107,10 @@ def read_dataset(
 
 
 def _target(table: Table, target: str | int | None) -> str:
+    if not table.columns:
+        raise UserError(f"{table.path.name} has no array of labels beside its samples")
     if target is not None:
-        name = table.find(target, "dataset.target")
+        name = table.find(target if table.block is None else PART.sub("", str(target)), "dataset.target")
         if f"{name} (2)" in table.columns:
             raise UserError(f"{table.path.name} has two columns named {name}: rename one")
         return name
@@ -162,9 +177,13 @@ def _frame(
         columns = {name: np.concatenate([values, more[name]]) for name, values in columns.items()}
     for name in features.text:
         columns[name] = (
-            Words.of(*(part.columns[name] for part in parts)).without_missing().in_one_case().series()
+            Words.of(*(part.columns[name] for part in parts))
+            .without_missing()
+            .in_one_case(len(parts[0]))
+            .series()
         )
-    frame = pd.DataFrame({name: columns[name] for name in names})
+    # Pandas handles a wide table faster as one block, which a long one is not worth copying into.
+    frame = pd.DataFrame({name: columns[name] for name in names}, copy=len(names) > WIDE)
     frame.attrs = {"header": first.has_header, "separator": first.separator, "decimal": features.decimal}
     notes += column_notes(frame, features)
     return frame
@@ -203,7 +222,7 @@ def _groups(tables: list[Table], rows: list[np.ndarray], name: str, notes: list[
         matching_columns(table, [name]).only(part).columns[name]
         for table, part in zip(tables, rows, strict=True)
     ]
-    words = Words.of(*cells).without_missing().in_one_case()
+    words = Words.of(*cells).without_missing().in_one_case(len(cells[0]))
     train, test = np.split(words.codes, [len(cells[0])])
     if missing := int((words.codes < 0).sum()):
         raise UserError(

@@ -9,6 +9,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from mlbench.models.base import check_choice
 
 MAX_CATEGORIES = 100
+MEDIAN_ROWS = 50_000  # past this many, evenly spaced rows stand for all
+BLOCK_ROWS = 8192
 MISSING = ""
 
 
@@ -51,31 +53,33 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         width = self.n_features_in_ - len(self.text_columns_)
         self.fill_, self.offset_, self.scale_ = np.zeros(width), np.zeros(width), np.ones(width)
         if self.bounds is None:
-            for i, column in enumerate(self._numbers(X).T):
-                self.fill_[i], self.offset_[i], self.scale_[i] = self._measure(column.astype(np.float64))
+            numbers = self._numbers(X)
+            columns = (
+                (column.to_numpy(np.float64) for _, column in numbers.items()) if is_table else numbers.T
+            )
+            for i, column in enumerate(columns):
+                self.fill_[i], self.offset_[i], self.scale_[i] = self._measure(np.ascontiguousarray(column))
         elif self.scaling == "range":
             self.offset_[:], self.scale_[:] = self.bounds[0], self.bounds[1] - self.bounds[0]
         return self
 
     def _measure(self, column: np.ndarray) -> tuple[float, float, float]:
-        """The fill, offset and scale of a column, which is ours to change."""
+        """The fill, offset and scale of a column."""
         missing = np.isnan(column)
-        known = column[~missing]
+        known = column[~missing] if missing.any() else column
         if not len(known):
             return 0.0, 0.0, 1.0
-        known.sort()
-        low, high = known[0], known[-1]
-        if np.isinf(low) or np.isinf(high):
-            raise ValueError("the rows contain infinity")
-        fill = known[(len(known) - 1) // 2] / 2 + known[len(known) // 2] / 2
+        low, high = float(known.min()), float(known.max())
+        if not np.isfinite(high - low):
+            raise ValueError("the rows contain infinity, or numbers too far apart to subtract")
+        fill = float(np.median(known[:: len(known) // MEDIAN_ROWS + 1].astype(np.float64)))
         if self.scaling == "none":
             return fill, 0.0, 1.0
         if self.scaling == "range" or low == high:
             return fill, low, high - low or 1.0
-        column[missing] = fill
-        column -= low
-        column /= high - low  # so that squares of huge or tiny values stay finite
-        return fill, low + (high - low) * column.mean(), (high - low) * column.std()
+        # In [0, 1], so that squares of huge or tiny values stay finite.
+        unit = (np.where(missing, fill, column.astype(np.float64, copy=False)) - low) / (high - low)
+        return fill, low + (high - low) * unit.mean(), (high - low) * unit.std()
 
     def transform(self, X: Any) -> np.ndarray:
         X = X if hasattr(X, "columns") else np.asarray(X)
@@ -84,18 +88,17 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         if hasattr(X, "columns") and (names := [str(name) for name in X.columns.tolist()]) != self.columns_:
             X = self._in_fitted_order(X, names)
         numbers = self._numbers(X)
+        is_table = hasattr(X, "columns")
         if self.bounds is not None and self.scaling != "range":
-            return numbers
-        width = numbers.shape[1] + sum(map(len, self.categories_))
-        rows = np.zeros((len(numbers), width), np.float32 if numbers.dtype == np.uint8 else np.float64)
-        scaled: Any = rows[:, : numbers.shape[1]]
-        scaled[...] = numbers
-        if numbers.dtype.kind == "f":
-            np.copyto(scaled, self.fill_, where=np.isnan(scaled))
-        if self.scaling != "none":
-            scaled -= self.offset_.astype(rows.dtype)
-            scaled /= self.scale_.astype(rows.dtype)
+            return numbers.to_numpy(np.float64) if is_table else numbers
         start = numbers.shape[1]
+        dtype = np.float32 if not is_table and numbers.dtype == np.uint8 else np.float64
+        rows = np.zeros((len(X), start + sum(map(len, self.categories_))), dtype)
+        for first in range(0, len(X), BLOCK_ROWS):  # in blocks, which stay in the CPU's cache
+            block = numbers if len(X) <= BLOCK_ROWS else numbers[first : first + BLOCK_ROWS]
+            self._scale(
+                block.to_numpy(np.float64) if is_table else block, rows[first : first + BLOCK_ROWS, :start]
+            )
         for column, categories in zip(self.text_columns_, self.categories_, strict=True):
             codes, values = _factorize(X.iloc[:, column])
             place = {category: start + i for i, category in enumerate(categories)}
@@ -105,6 +108,14 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             start += len(categories)
         return rows
 
+    def _scale(self, block: np.ndarray, out: np.ndarray) -> None:
+        out[...] = block
+        if block.dtype.kind == "f" and (missing := np.isnan(out)).any():
+            np.copyto(out, self.fill_, where=missing)
+        if self.scaling != "none":
+            out -= self.offset_.astype(out.dtype)
+            out /= self.scale_.astype(out.dtype)
+
     def _in_fitted_order(self, X: Any, names: list[str]) -> Any:
         if absent := set(self.columns_) - set(names):
             raise ValueError(f"the rows lack the fitted columns {sorted(absent)}")
@@ -113,9 +124,9 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     def _number_columns(self) -> np.ndarray:
         return np.delete(np.arange(self.n_features_in_), self.text_columns_)
 
-    def _numbers(self, X: Any) -> np.ndarray:
+    def _numbers(self, X: Any) -> Any:
         if hasattr(X, "columns"):
-            return (X.take(self._number_columns(), axis=1) if self.text_columns_ else X).to_numpy(np.float64)
+            return X.take(self._number_columns(), axis=1) if self.text_columns_ else X
         if self.text_columns_:
             raise ValueError("the rows must be a DataFrame, since text columns were fitted")
         return X

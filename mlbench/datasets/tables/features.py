@@ -60,11 +60,11 @@ def choose_features(
 
 def _number_problem(values: np.ndarray) -> str | None:
     """Whole numbers that only rise or fall, or are 1 to n in any order, number the rows."""
-    if np.isnan(values).all():
-        return "empty"
-    if np.isinf(values).any():
+    if np.isnan(values[0]):
+        return "empty" if np.isnan(values).all() else None
+    if len(values) < FEW_NUMBERS or len(np.unique(values[:HEAD])) < len(values[:HEAD]):
         return None
-    if len(values) < FEW_NUMBERS or not np.array_equal(values, values.round()):
+    if not all(np.isfinite(part).all() and (part == part.round()).all() for part in (values[:HEAD], values)):
         return None
     steps = np.diff(values)
     is_run = np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
@@ -74,7 +74,9 @@ def _number_problem(values: np.ndarray) -> str | None:
 
 def _text_problem(table: Table, name: str) -> str | None:
     cells = table.columns[name]
-    count, distinct = len(cells) - cells.null_count, pc.count_distinct(cells).as_py()
+    tally = pc.value_counts(cells.drop_null())
+    values, counts = pa.chunked_array([tally.field(0)]), tally.field(1).to_numpy()
+    count, distinct = counts.sum(), len(counts)
     if distinct == 1 and not cells.null_count:
         return "the same in every row"
     if distinct > FEW_NUMBERS and _share_a_unit(cells):
@@ -82,15 +84,14 @@ def _text_problem(table: Table, name: str) -> str | None:
             f"{table.place(name, cells.is_valid().index(True).as_py())} has a unit, as has the rest of its "
             "column: move the unit to the header, or name the column in dataset.categorical or dataset.drop"
         )
-    rows = strays(cells)
-    odd = pc.count_distinct(cells.take(rows)).as_py()
-    is_rare = 10 * len(rows) <= count
-    if len(rows) and (
+    found = strays(values)
+    odd, is_rare = len(found), 10 * counts[found].sum() <= count
+    if odd and (
         (is_rare and distinct - odd > FEW_NUMBERS) or (odd <= 2 and distinct - odd > FEW_NUMBERS / 2)
     ):
         raise UserError(
-            f"{table.place(name, int(rows[0]))} is not a number like the rest of its column: correct or "
-            "empty the cell, or name the column in dataset.categorical or dataset.drop"
+            f"{table.place(name, int(strays(cells)[0]))} is not a number like the rest of its column: "
+            "correct or empty the cell, or name the column in dataset.categorical or dataset.drop"
         )
     if 2 * distinct > count and (distinct > FEW_VALUES or distinct == count > 3):
         return "an ID, date or free text"

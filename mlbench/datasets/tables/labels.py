@@ -40,7 +40,7 @@ def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_
     words = words.map(lambda value: _whole(value) if value in present and value not in blanks else None)
     notes = []
     if not as_written:
-        spellings, words = words.values, words.in_one_case()
+        spellings, words = words.values, words.in_one_case(len(parts[0]))
         if merged := sorted(set(spellings) - set(words.values)):
             notes.append(f"Labels merged with another spelling of the same word: {listing(merged)}")
         elif len(set(map(folded, spellings))) < len(spellings):
@@ -59,7 +59,11 @@ def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_
         )
     are_integers = all(INTEGER.fullmatch(value) for value in words.values)
     classes = np.array([int(value) for value in words.values] if are_integers else words.values)
-    return Labels(classes[words.codes[known]], known, notes)
+    sizes = listing(
+        (f"{label} ({count:,})" for label, count in sorted(zip(classes, words.counts(), strict=True))), 8
+    )
+    notes.insert(0, f"Target {name}, {len(classes):,} classes: {sizes}")
+    return Labels(classes.take(words.codes[known]), known, notes)
 
 
 def _whole(value: str) -> str:

@@ -1,11 +1,13 @@
 """Reads rows to be labelled, in the columns and the manner of the rows that a model was trained on."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mlbench.datasets.tables.features import known_numbers, matching_columns
 from mlbench.datasets.tables.read import read_table
@@ -30,7 +32,14 @@ def read_new_rows(
     """``names`` are the training columns and ``layout`` their file's; ``categories`` are by text column."""
     is_nameless = names == [f"x{i}" for i in range(len(names))] and not layout
     header = layout.get("header") if options.header is None else options.header
-    table = read_table(path, replace(options, expected=tuple(names), header=header))
+    numbers = [name for name in names if name not in categories]
+    options = replace(options, expected=tuple(names), header=header)
+    table = read_table(
+        path,
+        replace(
+            options, numeric=lambda table: set(table.match(numbers).values()) if table.has_header else set()
+        ),
+    )
     if table.block is not None:
         X = table.samples()
         if categories or X.shape[1] != len(names):
@@ -43,7 +52,6 @@ def read_new_rows(
         table = _by_position(table, names, layout)
     used = matching_columns(table, names)
     usual = layout.get("decimal") if layout.get("separator") == table.separator else None
-    numbers = [name for name in names if name not in categories]
     columns: dict[str, Any] = known_numbers(used, numbers, options, usual)
     notes = list(table.notes)
     for name, known in categories.items():
@@ -76,9 +84,16 @@ def _by_position(table: Table, names: list[str], layout: dict[str, Any]) -> Tabl
     return replace(table, columns=dict(zip(renamed, table.columns.values(), strict=True)))
 
 
+def _whole(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A spreadsheet stores the ID 7 as 7.0."""
+    with suppress(pa.ArrowInvalid):
+        return cells.cast(pa.int64()) if pa.types.is_floating(cells.type) else cells
+    return cells
+
+
 def _others(table: Table, used: set[str]) -> dict[str, list[Any]]:
     return {
-        name: cells.to_pylist()
+        name: _whole(cells).to_pylist()
         for name, cells in table.columns.items()
         if name not in used and cells.null_count < len(cells)
     }

@@ -48,6 +48,7 @@ def read_numbers(table: Table, names: list[str], options: Options, usual: str | 
     """A column such as 1,234 reads either way. Other columns settle it, or else ``usual``, or the user."""
     readings = {name: _readings(table.columns[name]) for name in names}
     shown = {style for ways in readings.values() if len(ways) == 1 for style in ways if style}
+    shown |= {table.decimal} if table.decimal else set()
     decimal = options.decimal or (next(iter(shown)) if len(shown) == 1 else None if shown else usual)
     columns = {}
     for name, ways in readings.items():

@@ -96,9 +96,9 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 def _repeated_headers(table: Table) -> np.ndarray:
     """Rows that repeat the header, as where files were joined."""
     repeats = np.full(len(table), table.has_header and len(table.columns) > 1)
+    if any(cells.type != pa.string() for cells in table.columns.values()):
+        return np.zeros(len(table), bool)
     for name, cells in list(table.columns.items())[-3:]:
-        if cells.type != pa.string():
-            return np.zeros(len(table), bool)
         if repeats.any():
             repeats &= pc.equal(pc.utf8_trim_whitespace(cells), tidy(name)).fill_null(False).to_numpy()
     if repeats.any():

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -16,7 +17,10 @@ from mlbench.schema import UserError
 
 @dataclass(frozen=True)
 class Options:
-    """How to read a file. ``expected`` are column names, which show where the header is."""
+    """How to read a file. ``expected`` are column names, which show where the header is.
+
+    ``numeric``, given a table without rows, picks the columns whose spelling (007 or 7) need not be kept.
+    """
 
     expected: tuple[str, ...] = ()
     header: bool | None = None
@@ -24,6 +28,7 @@ class Options:
     sheet: str | None = None
     encoding: str | None = None
     prefix: str = "dataset."  # how the user writes an option, for messages
+    numeric: Callable[["Table"], Collection[str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Table:
     columns: dict[str, pa.ChunkedArray]
     has_header: bool = True
     separator: str | None = None
+    decimal: str | None = None  # the mark in columns that the reader has converted
     block: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
     positions: np.ndarray | None = None  # of its rows in the file, once some have been left out

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -29,27 +28,30 @@ class Words:
     def of(cls, *parts: pa.ChunkedArray) -> Self:
         """The cells of all ``parts`` in turn, tidied, with 1.0 written as 1."""
         chunks = [chunk.cast(pa.large_string()) for part in parts for chunk in part.chunks]
-        encoded = pa.chunked_array(chunks, pa.large_string()).combine_chunks().dictionary_encode()
+        encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
         return cls(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).map(_plain)
 
     def map(self, change: Callable[[str], str | None]) -> Self:
         """Values that become equal are merged, and those that become empty go missing."""
         index: dict[str, int] = {}
         moved = [index.setdefault(new, len(index)) if (new := change(old)) else -1 for old in self.values]
-        return type(self)(np.array([*moved, -1])[self.codes], list(index))
+        are_in_place = moved == list(range(len(moved)))
+        return type(self)(self.codes if are_in_place else np.array([*moved, -1])[self.codes], list(index))
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
-    def merged(self, key: Callable[[str], object]) -> Self:
-        """Values with the same key take the commonest of their spellings."""
-        counts = Counter(dict(sorted(zip(self.values, self.counts().tolist(), strict=True))))
-        spelling = {key(value): value for value, _ in reversed(counts.most_common())}
-        return self.map(lambda value: spelling[key(value)])
+    def in_one_case(self, training_rows: int) -> Self:
+        """Yes and YES become whichever is commoner in the first ``training_rows``.
 
-    def in_one_case(self) -> Self:
-        """Yes and YES are one value. Among short codes, such as a and A or Aa and AA, case is meaning."""
-        return self.merged(folded) if _ignores_case(self.values) else self
+        Among short codes, such as a and A or Aa and AA, case is meaning and stays.
+        """
+        keys = {value: folded(value) for value in self.values}
+        if len(set(keys.values())) == len(keys) or all(len(value) <= SHORT_CODE for value in keys):
+            return self
+        counts = Words(self.codes[:training_rows], self.values).counts().tolist()
+        spelling = {keys[value]: value for _, value in sorted(zip(counts, self.values, strict=True))}
+        return self.map(lambda value: spelling[keys[value]])
 
     def without_missing(self) -> Self:
         return self.map(lambda value: None if value.lower() in MISSING else value)
@@ -64,7 +66,7 @@ class Words:
         )
 
     def series(self) -> pd.Series:
-        return pd.Series(pd.array(self.values, dtype="str").take(self.codes, allow_fill=True))
+        return pd.Series(pd.Categorical.from_codes(self.codes, pd.Index(self.values, dtype="str")))
 
 
 def folded(value: str) -> str:
@@ -79,7 +81,3 @@ def _plain(cell: str) -> str:
     ):  # quotes that a space after the separator kept in the cell
         cell = cell[1:-1].strip()
     return whole[1] if (whole := WHOLE.fullmatch(cell)) else cell
-
-
-def _ignores_case(values: Iterable[str]) -> bool:
-    return any(len(value) > SHORT_CODE for value in values)

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,12 +51,13 @@ def _check_size(path: Path) -> None:
 
 
 def _choose_sheet(path: Path, book: CalamineWorkbook, options: Options) -> CalamineSheet:
+    read = partial(book.get_sheet_by_name, load_merged_cells=True)
     if options.sheet is not None:
         named = [name for name in book.sheet_names if loosely(name) == loosely(options.sheet)]
         if not named:
             raise UserError(f"{path.name} has no sheet {options.sheet}; it has {listing(book.sheet_names)}")
-        return book.get_sheet_by_name(named[0])
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, book.sheet_names) if sheet.height]
+        return read(named[0])
+    sheets = [sheet for sheet in map(read, book.sheet_names) if sheet.height]
     if not sheets:
         raise UserError(f"{path} has no rows")
     expected = set(map(loosely, options.expected))

@@ -1,0 +1,69 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
+
+from mlbench.models.preprocessing import BLOCK_ROWS, MAX_CATEGORIES, Preprocessor
+
+PEERS = {"none": FunctionTransformer, "range": MinMaxScaler, "standard": StandardScaler}
+TABLE = pd.DataFrame({"site": ["b", "a", None, "b"], "mass": [1.0, np.nan, 3.0, 5.0]})
+
+
+@pytest.mark.parametrize("scaling", PEERS)
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame])
+def test_numbers_match_scikit_learn_on_unseen_rows(scaling, wrap):
+    rng = np.random.default_rng(0)
+    X = rng.normal([0, 1e6, 7, 0], [1, 1e3, 0, 1e-3], (BLOCK_ROWS + 300, 4))
+    X[rng.random(X.shape) < 0.1] = np.nan
+    X[200:] *= 3
+    peer = make_pipeline(SimpleImputer(strategy="median"), PEERS[scaling]()).fit(X[:200])
+    ours = Preprocessor(scaling).fit(wrap(X[:200]))
+    rows = ours.transform(wrap(X[200:]))
+    np.testing.assert_allclose(rows, peer.transform(X[200:]), atol=1e-9)
+    np.testing.assert_allclose(ours.to_user_units(rows), peer[0].transform(X[200:]), atol=1e-9)
+    assert np.isnan(X).any()
+
+
+@pytest.mark.parametrize("scaling", ["none", "standard"])
+def test_bounded_bytes_pass_untouched(scaling):
+    X = np.arange(12, dtype=np.uint8).reshape(4, 3)
+    fitted = Preprocessor(scaling, (0, 255)).fit(X)
+    assert fitted.transform(X) is X and fitted.bounds_ == (0, 255)
+
+
+def test_range_uses_the_bounds_not_the_rows():
+    X = np.array([[10, 20], [30, 250]], np.uint8)
+    fitted = Preprocessor("range", (20, 220)).fit(X)
+    np.testing.assert_allclose(fitted.transform(X), [[-0.05, 0], [0.05, 1.15]], rtol=1e-6)
+    assert fitted.bounds_ == (0, 1)
+
+
+@pytest.mark.parametrize("dtype", ["str", "category", object])
+def test_text_is_encoded_from_the_training_rows_alone(dtype):
+    fitted = Preprocessor("range").fit(TABLE.astype({"site": dtype})[:3])
+    assert fitted.get_feature_names_out().tolist() == ["mass", "site=(missing)", "site=a", "site=b"]
+    new = pd.DataFrame({"mass": [np.nan, 5.0, 1.0], "site": ["a", "unseen", None]}).astype({"site": dtype})
+    assert fitted.transform(new).tolist() == [[0.5, 0, 1, 0], [2, 0, 0, 0], [0, 1, 0, 0]]
+
+
+def test_only_the_commonest_values_get_a_column():
+    frame = pd.DataFrame({"town": [f"t{i}" for i in range(300)] + ["zürich"] * 2})
+    names = Preprocessor().fit(frame).get_feature_names_out()
+    assert len(names) == MAX_CATEGORIES and "town=zürich" in names
+
+
+@pytest.mark.parametrize("column", [[np.nan] * 3, [0.1] * 3, [1e300, -1e300, 0], [1e-300, 2e-300, 0]])
+def test_awkward_columns_stay_finite(column):
+    fitted = Preprocessor().fit(np.array(column)[:, None])
+    fitted.check_state()
+    assert np.abs(fitted.transform(np.array(column)[:, None])).max() < 2
+
+
+def test_other_columns_are_refused():
+    fitted = Preprocessor().fit(TABLE)
+    with pytest.raises(ValueError, match="2 columns were fitted"):
+        fitted.transform(TABLE[["mass"]])
+    with pytest.raises(ValueError, match="lack the fitted columns"):
+        fitted.transform(TABLE.rename(columns={"mass": "weight"}))
