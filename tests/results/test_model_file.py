@@ -1,0 +1,272 @@
+import importlib.util
+import json
+import pickle
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.ensemble import VotingClassifier
+from sklearn.gaussian_process import GaussianProcessClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.svm import SVC
+from sklearn.utils import all_estimators
+from threadpoolctl import threadpool_limits
+
+from mlbench.models.artmap import FuzzyARTMAP
+from mlbench.models.bayes import GaussianBayes
+from mlbench.models.preprocessing import Preprocessor
+from mlbench.results.model_file import load_model, save_model
+from mlbench.results.model_file_types import SKLEARN
+from mlbench.schema import UserError
+
+FOLDER = Path(__file__).with_name("saved_models")
+RELEASED = sorted(FOLDER.glob("format-*/*.mlbench"))
+X, Y = load_iris(return_X_y=True)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """On data this small, scikit-learn's threads only wait for each other."""
+    with threadpool_limits(1):
+        yield
+
+
+def released(name):
+    return FOLDER / "format-1" / f"{name}.mlbench"
+
+
+def skip_without_torch(path):
+    if path.stem.startswith(("cnn", "mlp")) and not importlib.util.find_spec("torch"):
+        pytest.skip("needs torch")
+
+
+def rows_of(info):
+    return pd.DataFrame(info["rows"]) if isinstance(info["rows"], dict) else info["rows"]
+
+
+def fitted(model, y=Y):
+    return Pipeline([("prepare", Preprocessor("range")), ("model", model)]).fit(X[::2], y[::2])
+
+
+def unpack(path):
+    with np.load(path) as archive:
+        members = {name: archive[name] for name in archive.zip.namelist()}
+    return json.loads(members.pop("manifest.json")), members
+
+
+def repack(path, manifest, arrays, compression=zipfile.ZIP_STORED):
+    """A file whose checksums are right, whatever it holds."""
+    with zipfile.ZipFile(path, "w", compression) as archive:
+        archive.writestr("manifest.json", json.dumps(manifest))
+        for name, array in arrays.items():
+            with archive.open(name, "w") as member:
+                np.save(member, array)
+    return path
+
+
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_file_opens_and_saves_again(path, tmp_path):
+    skip_without_torch(path)
+    pipeline, info = load_model(path)
+    assert np.array_equal(pipeline.predict(rows_of(info)), info["labels"])
+    save_model(tmp_path / "again", pipeline, {})
+    assert np.array_equal(load_model(tmp_path / "again")[0].predict(rows_of(info)), info["labels"])
+
+
+def test_every_built_in_model_has_a_released_file():
+    manifests = "".join(json.dumps(unpack(path)[0]) for path in RELEASED)
+    configs = [yaml.safe_load(path.read_text()) for path in FOLDER.parents[2].glob("conf/model/*.yaml")]
+    targets = {config["_target_"] for config in configs if "_target_" in config}
+    assert len(targets) > 10 and not {target for target in targets if f'"{target}"' not in manifests}
+
+
+LISTED = " ".join(SKLEARN.values()).split()
+NEEDS_PARTS = ("OneVs", "Voting")
+CLASSIFIERS = [
+    kind for name, kind in all_estimators("classifier") if name in LISTED and not name.startswith(NEEDS_PARTS)
+]
+COMPOUND = [
+    make_pipeline(PCA(2), SVC(kernel="poly")),
+    VotingClassifier([("line", LogisticRegression()), ("near", KNeighborsClassifier())], voting="soft"),
+]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("y", [np.array(["a", "b", "c"])[Y], Y % 2], ids=["three", "two"])
+@pytest.mark.parametrize("model", CLASSIFIERS + COMPOUND, ids=lambda model: getattr(model, "__name__", None))
+def test_scikit_learn_models_score_exactly_as_before(model, y, tmp_path):
+    if isinstance(model, type):
+        quick = {"n_estimators": 3, "max_iter": 8, "Cs": 1, "min_samples_leaf": 2}
+        model = model(**{key: value for key, value in quick.items() if key in model().get_params()})
+    before = fitted(model, y)
+    save_model(tmp_path / "model", before, {})
+    after, _ = load_model(tmp_path / "model")
+    for method in ("predict", "predict_proba", "decision_function"):
+        if hasattr(before, method):
+            np.testing.assert_array_equal(getattr(after, method)(X), getattr(before, method)(X))
+
+
+@pytest.mark.parametrize("kind", [FuzzyARTMAP, GaussianBayes])
+def test_a_loaded_model_explains_and_goes_on_learning(kind, tmp_path):
+    before = fitted(kind())
+    save_model(tmp_path / "model", before, {})
+    models, rows = (before[-1], load_model(tmp_path / "model")[0][-1]), before[0].transform(X)
+    values = [
+        [e.winner.value for e in model.partial_fit(rows[1::2], Y[1::2]).explain(rows)] for model in models
+    ]
+    assert values[0] == values[1]
+
+
+def test_info_comes_back_as_it_was(tmp_path):
+    info = {"a": (1, [None, True]), "b": {2: float("inf")}, "c": np.float32(0.1), "d": {"array": "0.npy"}}
+    save_model(tmp_path / "model", fitted(SVC()), info)
+    assert repr(load_model(tmp_path / "model")[1]) == repr(info)
+
+
+class Mine(LogisticRegression):
+    pass
+
+
+@pytest.mark.parametrize(
+    "model",
+    [Mine(), GaussianProcessClassifier(optimizer=None), KNeighborsClassifier(weights=lambda d: d + 1)],
+)
+def test_what_cannot_be_stored_says_so_and_leaves_nothing(model, tmp_path):
+    with pytest.raises(UserError, match=f"{type(model).__name__} cannot be saved: .* without running code"):
+        save_model(tmp_path / "model", fitted(model), {})
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["bystander.Thing", "sklearn.bystander.Thing", "sklearn.svm.OneClassSVM", "mlbench.models.base.np"],
+)
+def test_a_name_off_the_list_is_not_imported(name, tmp_path, monkeypatch):
+    (tmp_path / "bystander.py").write_text("class Thing: pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    manifest, arrays = unpack(released("bayes"))
+    manifest["steps"]["model"]["estimator"] = name
+    with pytest.raises(UserError, match="may not hold"):
+        load_model(repack(tmp_path / "model", manifest, arrays))
+    assert "bystander" not in sys.modules
+
+
+def test_pickles_are_never_opened(tmp_path, monkeypatch):
+    manifest, arrays = unpack(released("bayes"))
+    repack(tmp_path / "inside", manifest, {name: array.astype(object) for name, array in arrays.items()})
+    (tmp_path / "whole").write_bytes(pickle.dumps(fitted(SVC())))
+    monkeypatch.setattr(pickle, "load", lambda *_, **__: pytest.fail("unpickled"))
+    for name in ("inside", "whole"):
+        with pytest.raises(UserError, match="damaged, or is not an mlbench model file"):
+            load_model(tmp_path / name)
+
+
+def test_a_newer_or_compressed_file_is_refused(tmp_path):
+    manifest, arrays = unpack(released("bayes"))
+    with pytest.raises(UserError, match="format 2, from a newer mlbench"):
+        load_model(repack(tmp_path / "model", manifest | {"version": 2}, arrays))
+    with pytest.raises(UserError, match="compressed"):
+        load_model(repack(tmp_path / "model", manifest, arrays, zipfile.ZIP_DEFLATED))
+
+
+def test_a_cut_or_changed_byte_is_refused_or_harmless(tmp_path):
+    whole, path = released("bayes").read_bytes(), tmp_path / "model"
+    means = load_model(released("bayes"))[0][-1].means_
+    for at in range(0, len(whole), 41):
+        path.write_bytes(whole[:at])
+        with pytest.raises(UserError):
+            load_model(path)
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :])
+        try:
+            assert np.array_equal(load_model(path)[0][-1].means_, means)
+        except UserError as error:
+            assert "is damaged" in str(error)
+
+
+def slots(value):
+    """Each (container, key) of a manifest's fitted state."""
+    for key in range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ():
+        yield value, key
+        yield from slots(value[key])
+
+
+@pytest.mark.parametrize(
+    "name, field, change, cause",
+    [
+        ("sklearn_forest", "left_child", lambda a: np.where(a > 0, 10**6, a), "do not form a tree"),
+        ("sklearn_forest", "right_child", lambda a: np.where(a > 0, 0, a), "do not form a tree"),
+        ("sklearn_forest", "feature", lambda a: a + 99, "feature that is not there"),
+        ("sklearn_forest", "values", lambda a: a[1:], "leaves' values"),
+        ("sklearn_histograms", "feature_idx", lambda a: a - 99, "feature that is not there"),
+        ("sklearn_histograms", "is_leaf", np.zeros_like, "do not form a tree"),
+        ("sklearn_histograms", "is_categorical", np.ones_like, "tests a category"),
+        ("sklearn_boosting", "class_prior_", lambda a: a[:2], "starting scores"),
+        ("sklearn_svc", "_n_support", lambda a: a + np.array([99, -99, 0], a.dtype), "support counts"),
+        ("sklearn_svc", "_dual_coef_", lambda a: a[:, 1:], "dual coefficients"),
+        ("sklearn_svc", "_intercept_", lambda a: a[1:], "intercepts"),
+        ("sklearn_neighbors", "_y", lambda a: a + 9, "out of bounds"),
+        ("bayes", "scale_", np.zeros_like, "not positive"),
+        ("bayes", "means_", lambda a: a[1:], "means_"),
+    ],
+)
+def test_inconsistent_arrays_never_reach_compiled_code(name, field, change, cause, tmp_path):
+    manifest, arrays = unpack(released(name))
+    member = next(box[key]["array"] for box, key in slots(manifest["steps"]) if key == field)
+    with pytest.raises(UserError, match=cause):
+        load_model(repack(tmp_path / "model", manifest, arrays | {member: change(arrays[member])}))
+
+
+ARRAY_CHANGES = [
+    *(
+        lambda a: a[1:],
+        lambda a: a[:0],
+        lambda a: a[..., 1:],
+        lambda a: a[None],
+        lambda a: a.T,
+        lambda a: a[::-1],
+    ),
+    *(lambda a: np.concatenate([a, a]), lambda a: a.astype(str), np.zeros_like),
+    *(lambda a, fill=fill: np.full(a.shape, fill).astype(a.dtype) for fill in (-1, 1, 2**31 - 1)),
+    *(lambda a, fill=fill: np.full(a.shape, fill) for fill in (np.nan, 0.5, 2**40)),
+]
+VALUES = [None, -1, 0, 1, 7, 2**31, 2**70, 0.5, {"float": "nan"}, "x", [], [1, 2], True]
+
+
+def mutate(manifest, arrays, rng):
+    """Change or delete one value or array. Returns what was done."""
+    places = list(slots(manifest["steps"]))
+    held = [(box, key) for box, key in places if isinstance(box[key], dict) and "array" in box[key]]
+    if rng.random() < 0.5:
+        (box, key), choice = held[rng.integers(len(held))], rng.integers(len(ARRAY_CHANGES))
+        arrays[box[key]["array"]] = ARRAY_CHANGES[choice](np.atleast_1d(arrays[box[key]["array"]]))
+        return f"{key}: change {choice}"
+    (box, key), choice = places[rng.integers(len(places))], rng.integers(len(VALUES) + 1)
+    if choice == len(VALUES):
+        del box[key]
+        return f"{key} deleted"
+    box[key] = VALUES[choice]
+    return f"{key} = {VALUES[choice]}"
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("source", RELEASED, ids=lambda path: path.stem)
+def test_a_mutated_file_is_refused_or_gives_a_label_for_each_row(source, tmp_path):
+    skip_without_torch(source)
+    rows, refused = rows_of(load_model(source)[1]), 0
+    for seed in range(20):
+        manifest, arrays = unpack(source)
+        change = mutate(manifest, arrays, np.random.default_rng(seed))
+        try:
+            pipeline, _ = load_model(repack(tmp_path / "model", manifest, arrays))
+            assert len(pipeline.predict(rows)) == len(rows), change
+        except ValueError:  # UserError from loading, or the rows no longer suit the model
+            refused += 1
+    assert refused
