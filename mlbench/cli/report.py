@@ -44,7 +44,10 @@ def main(argv: list[str]) -> int:
         more = f" ({len(problems) - 1} more cannot be read either)" if problems[1:] else ""
         raise UserError(f"{problems[0]}{more}" + ("; the report shows the other records" if records else ""))
     if not records:
-        raise UserError(f"there are no records in {store.root}: `mlbench run` makes them")
+        inside = [f"try `mlbench report {runs.parent}`" for runs in sorted(store.root.glob("*/runs"))]
+        raise UserError(
+            f"there are no records in {store.root}: {inside[0] if inside else '`mlbench run` makes them'}"
+        )
     with suppress(OSError):  # a folder that is only there to be read
         store.heal_csv(records)
     return 0

@@ -28,6 +28,7 @@ _NAMES = {
     "peak_memory_mb": "Peak memory in MB",
 }
 _MOST_LABELS = 30
+_TRAILING_ZEROS = re.compile(r"(?:(\.\d*[1-9])|\.)0+(?!\d)")
 _LETTER, _LINE = 5.9, 12  # the room that a label's text takes
 
 
@@ -80,7 +81,8 @@ def _tip(row: Row) -> str:
 def _axis(name: str, values: list[float]) -> Axis:
     if name == "accuracy":
         return accuracy_axis(values)
-    return axis(_NAMES[name], values, lambda value: re.sub(r"\.0+(?!\d)", "", numbers.format_of(name)(value)))
+    show = numbers.format_of(name)
+    return axis(_NAMES[name], values, lambda value: _TRAILING_ZEROS.sub(r"\1", show(value)))
 
 
 def _place_labels(chart: Chart, wanted: list[tuple[Mark, str]]) -> None:

@@ -28,15 +28,17 @@ def to_markdown(sections: Iterable[Section]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-_LONGEST_LINE = 30
+_LONGEST_LINE = 50
 
 
 def _latex_table(table: Table) -> Iterator[str]:
     def alignment(i: int) -> str:
         if table.columns[i].numeric:
             return "r"
-        return r"p{0.4\linewidth}" if any(len(row[i]) > _LONGEST_LINE for row in table.rows) else "l"
+        long = any(len(row[i]) > _LONGEST_LINE for row in table.rows)
+        return r"p{0.6\linewidth}" if long else "l"
 
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield rf"\begin{{tabular}}{{{''.join(map(alignment, range(len(table.columns))))}}}"
     yield r"\toprule"
     yield " & ".join(latex(column.title) for column in table.columns) + r" \\"
@@ -47,15 +49,16 @@ def _latex_table(table: Table) -> Iterator[str]:
             yield rf"\multicolumn{{{len(row)}}}{{l}}{{\emph{{{latex(table.headings[i])}}}}} \\"
         yield " & ".join(map(latex, row)) + r" \\"
     yield r"\bottomrule"
-    yield r"\end{tabular}"
+    yield r"\end{tabular}}"
 
 
 def to_latex(sections: Iterable[Section]) -> str:
-    lines = [r"% Needs \usepackage{booktabs}"]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for section in sections:
         for table in section.tables:
-            caption = ": ".join(filter(None, [section.title, table.caption or section.about]))
-            lines += ["", r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{3pt}"]
+            untitled = section.about if table is section.tables[0] else table.columns[-1].title
+            caption = f"{section.title}: {table.caption or untitled}"
+            lines += ["", r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
             lines += [rf"\caption{{{latex(caption)}}}", *_latex_table(table)]
             lines += [rf"\par\smallskip {latex(note)}" for note in table.notes]
             lines.append(r"\end{table}")

@@ -8,8 +8,8 @@ import json
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from mlbench.schema import Predictions, UserError
 
 MAX_ROWS = 100_000_000
 _TYPES = ("|i1", "<i2", "<i4", "<i8")
+_ids_in_use: WeakValueDictionary[tuple[str, int], RowIds] = WeakValueDictionary()
 
 
 def _pack(values: np.ndarray) -> str:
@@ -40,9 +41,10 @@ def _unpack(text: str, rows: int) -> np.ndarray:
     return np.frombuffer(raw, dtype)
 
 
-@lru_cache(maxsize=64)
 def _ids(text: str, rows: int) -> RowIds:
-    return RowIds(np.cumsum(_unpack(text, rows), dtype=np.int64))
+    if (ids := _ids_in_use.get((text, rows))) is None:
+        ids = _ids_in_use[text, rows] = RowIds(np.cumsum(_unpack(text, rows), dtype=np.int64))
+    return ids
 
 
 @contextmanager

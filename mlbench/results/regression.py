@@ -71,11 +71,19 @@ def compare(old: Store, new: Store, tolerance: float = TOLERANCE) -> Comparison:
     """Pair each case's latest runs by settings and data, whatever code made them."""
     before, after = latest(old.records()), latest(new.records())
     earlier = {_case(same[0]): gather(same, _machine) for same in gather(before, _case)}
+    rerun = {(_case(record), record.hardware) for record in after}
     groups, changes, paired = [], {}, set()
     for task in gather(after, task_key):
         group = Group()
         for runs in gather(task, lambda record: (model_key(record), _machine(record))):
-            if pairs := _pairs(earlier.get(_case(runs[0]), []), runs):
+            # Another hardware config stands in for this one only if it has no new runs of its own.
+            case, hardware = _case(runs[0]), runs[0].hardware
+            free = [
+                m
+                for m in earlier.get(case, [])
+                if m[0].hardware == hardware or (case, m[0].hardware) not in rerun
+            ]
+            if pairs := _pairs(free, runs):
                 change = _change(pairs, old, new, tolerance)
                 changes[change.case] = change
                 group.rows.append(change.case)

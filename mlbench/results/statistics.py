@@ -1,5 +1,6 @@
 """Intervals and paired tests over test rows. docs/statistics.md gives the reasoning."""
 
+import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,18 +35,24 @@ class Tally:
     right: np.ndarray
 
 
-@lru_cache(maxsize=16)
-def _distinct(runs: tuple[RowIds, ...]) -> tuple[bytes, np.ndarray, np.ndarray, np.ndarray]:
+@lru_cache(maxsize=4)
+def _distinct(runs: tuple[RowIds, ...]) -> tuple[bytes, np.ndarray, np.ndarray | None]:
+    """A digest of the distinct ids, the order that sorts all ids, and where each starts if any repeat."""
     ids = np.concatenate([run.values for run in runs])
-    ids, first, place, repeats = np.unique(ids, return_index=True, return_inverse=True, return_counts=True)
-    return ids.tobytes(), first, place, repeats
+    order = ids.argsort(kind="stable")
+    ids.sort(kind="stable")
+    new = np.append(True, ids[1:] != ids[:-1])
+    starts = None if new.all() else np.flatnonzero(new)
+    return hashlib.sha256((ids if starts is None else ids[starts]).data).digest(), order, starts
 
 
 def tally(hits: Sequence[tuple[RowIds, np.ndarray]]) -> Tally:
     """Fold runs, each given as (ids, right), so that a test row counts once however often it occurs."""
-    rows, first, place, repeats = _distinct(tuple(ids for ids, _ in hits))
-    right = np.concatenate([right for _, right in hits])
-    return Tally(rows, right.take(first) if len(first) == len(right) else np.bincount(place, right) / repeats)
+    rows, order, starts = _distinct(tuple(ids for ids, _ in hits))
+    right = np.concatenate([right for _, right in hits]).take(order)
+    if starts is not None:
+        right = np.add.reduceat(right, starts, dtype=np.int32) / np.diff(starts, append=len(right))
+    return Tally(rows, right)
 
 
 def mcnemar(first: np.ndarray, second: np.ndarray) -> float:

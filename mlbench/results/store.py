@@ -156,7 +156,8 @@ class Store:
     def _csv_lock(self) -> Iterator[int]:
         lock = os.open(self.root / ".lock", os.O_RDWR | os.O_CREAT, 0o666)
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+            with suppress(OSError):  # some cluster file systems have no locks, and only the CSV needs one
+                fcntl.flock(lock, fcntl.LOCK_EX)
             yield lock
         finally:
             os.close(lock)

@@ -101,6 +101,13 @@ def test_repeats_add_no_evidence_but_folds_do(compare, old, new):
     assert compare()[0] == 1
 
 
+def test_failing_on_added_hardware_is_no_regression(compare, old, new):
+    add(old)
+    add(new)
+    add(new, hardware="cuda", status="failed")
+    assert compare()[0] == 0
+
+
 def test_many_cases_are_corrected_together(compare, old, new):
     for model, wrong in (("a", range(6)), ("b", ())):
         add(old, model)

@@ -71,6 +71,10 @@ def test_a_folder_without_results_is_an_error(cli, tmp_path, folder, message):
     assert message in err
 
 
+def test_results_one_folder_down_are_pointed_to(cli, store):
+    assert "try `mlbench report results`" in cli("report", ".")[2]
+
+
 def test_a_report_imports_no_heavy_library(store):
     script = (
         "import sys; from mlbench.cli.main import main; main(['report', '-o', 'r.html']); print(*sys.modules)"

@@ -1,5 +1,7 @@
 """Records made to order, with predictions that agree with them."""
 
+import csv
+
 import numpy as np
 
 from mlbench.results.scores import score
@@ -26,3 +28,14 @@ def add(store, model="m", wrong=(), n=100, ids=None, labels=("a", "b"), **fields
     record = Result(id=store.new_run(fields.get("identity", "")).name, model=model, **known | fields)
     store.save(record, predictions, {"model": model})
     return record
+
+
+def csv_rows(store):
+    with store.csv.open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def assert_csv_matches(store):
+    rows = csv_rows(store)
+    assert sorted(row["id"] for row in rows) == [record.id for record in store.records()]
+    assert all(None not in row and None not in row.values() for row in rows)

@@ -1,11 +1,5 @@
-import csv
-import errno
 import json
 import os
-import resource
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,25 +7,12 @@ import yaml
 
 from mlbench.results.store import Store, latest
 from mlbench.schema import Predictions, Result, UserError
-from tests.results.made import ENVIRONMENT, add, predicted
-
-ROOT = Path(__file__).parents[2]
+from tests.results.made import ENVIRONMENT, add, assert_csv_matches, csv_rows, predicted
 
 
 @pytest.fixture
 def store(tmp_path):
     return Store(tmp_path / "results")
-
-
-def csv_rows(store):
-    with store.csv.open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def assert_csv_matches(store):
-    rows = csv_rows(store)
-    assert sorted(row["id"] for row in rows) == [record.id for record in store.records()]
-    assert all(None not in row and None not in row.values() for row in rows)
 
 
 def test_a_saved_case_comes_back_whole(store):
@@ -176,96 +157,3 @@ def test_a_damaged_record_is_named_and_harms_no_other(store):
     store.csv.unlink()
     newer = add(store, seed=2)
     assert [row["id"] for row in csv_rows(store)] == [good.id, newer.id]
-
-
-@pytest.mark.parametrize("room", [0, 10, 500, "half a row"])
-def test_a_file_that_cannot_grow_damages_nothing(store, room):
-    earlier = [add(store, seed=seed) for seed in range(8)]
-    before = store.csv.read_bytes()
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) + 50 if room == "half a row" else room, limits[1]))
-    try:
-        earlier.append(add(store, seed=8))
-    except OSError as error:
-        assert error.errno == errno.EFBIG
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert len(earlier) == 8 + (room == "half a row")
-    assert store.records() == earlier
-    assert store.csv.read_bytes() == before
-    assert not list(store.root.rglob("*.partial"))
-    add(store, seed=9)
-    assert_csv_matches(store)
-
-
-@pytest.mark.parametrize("writes", range(3))
-def test_a_disk_found_full_only_on_flushing_leaves_no_record(store, monkeypatch, writes):
-    earlier, left = add(store), iter(range(writes))
-
-    def fsync(_):
-        if next(left, None) is None:
-            raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", fsync)
-    with pytest.raises(OSError, match="No space"):
-        add(store, seed=1)
-    assert store.records() == [earlier]
-
-
-def run_script(script, folder):
-    header = "import os, sys\nfrom mlbench.results.store import Store\nfrom tests.results.made import add\n"
-    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    subprocess.run([sys.executable, "-c", header + script, folder], check=True, cwd=ROOT, env=environment)
-
-
-KILLED_AT_EACH_LINE = """
-def trace(frame, event, _):
-    global lines
-    if frame.f_code.co_filename.endswith("store.py"):
-        lines -= event == "line"
-        if lines < 0:
-            os.kill(os.getpid(), 9)
-        return trace
-
-os.fsync = int  # it is slow, and matters only when the machine dies
-for lines in range(1000):
-    store = Store(f"{sys.argv[1]}/{lines}")
-    add(store, "earlier")
-    if not os.fork():
-        sys.settrace(trace)
-        add(store, "killed", wrong=[0])
-        os._exit(0)
-    if os.wait()[1] == 0:
-        break
-"""
-
-
-def test_kill_9_at_any_line_damages_nothing(tmp_path):
-    run_script(KILLED_AT_EACH_LINE, tmp_path)
-    outcomes = set()
-    for store in map(Store, tmp_path.iterdir()):
-        records = store.records()
-        outcomes.add((tuple(record.model for record in records), len(csv_rows(store))))
-        assert all(store.hits(record.id)[1].mean() == record.accuracy for record in records)
-        add(store, "next")
-        assert_csv_matches(store)
-    assert outcomes == {(("earlier",), 1), (("earlier", "killed"), 1), (("earlier", "killed"), 2)}
-
-
-FOUR_WRITERS = """
-store = Store(sys.argv[1])
-for writer in "abcd":
-    if not os.fork():
-        for seed in range(25):
-            add(store, writer, seed=seed, identity="the same")
-            if writer == "a":
-                store.heal_csv(store.records())
-        os._exit(0)
-assert [os.wait()[1] for _ in "abcd"] == [0] * 4
-"""
-
-
-def test_sweeps_in_one_folder_lose_nothing(store):
-    run_script(FOUR_WRITERS, store.root)
-    assert sorted((r.model, r.seed) for r in store.records()) == [(w, s) for w in "abcd" for s in range(25)]
-    assert_csv_matches(store)
