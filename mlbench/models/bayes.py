@@ -12,17 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 from mlbench.models import progress
 from mlbench.models.base import Classifier, check_number, count_threads
 from mlbench.models.gaussians import WIDE, Densities, moments
-from mlbench.models.state import check_array, check_sizes
+from mlbench.models.state import Derives, check_array, check_sizes
 from mlbench.models.threads import blocks, spread
 from mlbench.schema import Explanation, Reference, Unsupported
 
 MAX_COVARIANCE_ENTRIES = 2**29
+THREADED_VALUES = 2**20
 MIN_RIDGE = 1e-9
 FLOAT32_RIDGE = 1e-3
 HALF_RIDGE_ENTRIES_PER_ROW = 50
 
 
-class GaussianBayes(Classifier):
+class GaussianBayes(Derives, Classifier):
     """Gives a row the class whose Gaussian, weighted by the class's share of the rows, is highest there.
 
     Each covariance gets a ridge. With all d features scaled to their ranges, and n rows in the mean class,
@@ -47,7 +48,7 @@ class GaussianBayes(Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         vars(self).pop("classes_", None)
-        self.partial_fit(X, y)._densities()
+        self.partial_fit(X, y)._ready()
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
@@ -63,16 +64,16 @@ class GaussianBayes(Classifier):
         np.maximum(self.highest_, _extreme(np.maximum, X), out=self.highest_)
         order = np.argsort(codes.astype(np.min_scalar_type(len(self.classes_))), kind="stable")
         members = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
-        n_jobs = self.n_jobs if X.size > 2**14 * len(members) else 1
+        n_jobs = self.n_jobs if X.size > max(THREADED_VALUES, 2**14 * len(members)) else 1
         for done, _ in enumerate(spread(lambda rows: self._absorb(X, rows, codes[rows[0]]), members, n_jobs)):
             progress.report(done + 1, len(members))
         width = X.shape[1]
         self.n_parameters_ = len(self.classes_) * (width * width + width + 1)
         self.n_epochs_ = 1
         self.details_: dict[str, Any] = {}
-        self._factored: list[Densities] = []
+        self._derived = []
         if len(X) > max(width, WIDE):
-            self._densities()
+            self._ready()
         return self
 
     def predict_joint_log_proba(self, X: ArrayLike) -> np.ndarray:
@@ -84,7 +85,7 @@ class GaussianBayes(Classifier):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         X = self._test_rows(X)
-        densities, rough = self._densities(), None
+        densities, rough = self._ready(), None
         if min(X.shape) > WIDE and self._ridges().min() > FLOAT32_RIDGE:
             with np.errstate(over="ignore"):
                 rough = densities.whiten.astype(np.float32)
@@ -143,13 +144,7 @@ class GaussianBayes(Classifier):
         check_array(self, "highest_", "f", (width,))
         if not check_array(self, "class_counts_", "i", (n_classes,), 0).any():
             raise ValueError("class_counts_ counts no rows")
-        self._densities()  # LinAlgError, a ValueError, unless the scatters are those of real rows
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_factored"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _factored=[])
+        self._ready()  # LinAlgError, a ValueError, unless the scatters are those of real rows
 
     def _make_room(self, y: np.ndarray, declared: ArrayLike | None, first: bool) -> np.ndarray:
         """Give every new class empty moments, and return each label's class index."""
@@ -209,26 +204,24 @@ class GaussianBayes(Classifier):
         covariance.flat[:: len(varying) + 1] += ridges[k] * (self.highest_ - self.lowest_)[varying] ** 2
         return covariance
 
-    def _densities(self) -> Densities:
+    def _derive(self) -> Densities:
         """The Gaussians of the classes that have rows, over the features that vary."""
-        if not self._factored:
-            seen, varying, ridges = np.flatnonzero(self.class_counts_), self._varying(), self._ridges()
-            means, priors = self.means_[seen][:, varying], self.class_counts_[seen] / self.class_counts_.sum()
-            densities = Densities(
-                means, lambda i: self._covariance(seen[i], varying, ridges), priors, self.n_jobs
-            )
-            self._factored[:] = [densities]
-        return self._factored[0]
+        seen, varying, ridges = np.flatnonzero(self.class_counts_), self._varying(), self._ridges()
+        means, priors = self.means_[seen][:, varying], self.class_counts_[seen] / self.class_counts_.sum()
+        return Densities(means, lambda i: self._covariance(seen[i], varying, ridges), priors, self.n_jobs)
 
     def _by_blocks(self, X: np.ndarray, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        varying, pieces = self._varying(), blocks(X, self._densities().block_rows)
-        return np.concatenate(
-            list(spread(lambda rows: work(rows.take(varying, axis=1)), pieces, self.n_jobs))
-        )
+        varying, pieces = self._varying(), blocks(X, self._ready().block_rows)
+
+        def on_varying(rows: np.ndarray) -> np.ndarray:
+            return work(rows if len(varying) == X.shape[1] else rows.take(varying, axis=1))
+
+        n_jobs = self.n_jobs if X.size * len(self.classes_) > THREADED_VALUES else 1
+        return np.concatenate(list(spread(on_varying, pieces, n_jobs)))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         scores = np.full((len(X), len(self.classes_)), -np.inf)
-        scores[:, self.class_counts_ > 0] = self._by_blocks(X, self._densities().logs)
+        scores[:, self.class_counts_ > 0] = self._by_blocks(X, self._ready().logs)
         return scores
 
 

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import config_context
 from sklearn.utils import check_random_state
 
 from mlbench.models import progress
@@ -51,8 +50,7 @@ class RandomForest(Trees):
 
         def grow(seed: int) -> list[Any]:
             drawn = np.random.RandomState(seed).randint(len(X), size=len(X))
-            with config_context(skip_parameter_validation=True):
-                return self._grow(X, codes, seed, np.bincount(drawn, minlength=len(X)).astype(np.float64))
+            return self._grow(X, codes, seed, np.bincount(drawn, minlength=len(X)).astype(np.float64))
 
         grown = []
         for tree in spread(grow, seeds.tolist(), self.n_jobs if len(X) >= THREADED_ROWS else 1):
@@ -71,5 +69,5 @@ class RandomForest(Trees):
     def _by_blocks(self, X: ArrayLike, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         X = self._test_rows(X)
         share = max(THREADED_ROWS, -(-len(X) // count_threads(self.n_jobs)))
-        most = TILE // (X.shape[1] + len(self._trees()) + len(self.classes_))
+        most = TILE // (X.shape[1] + len(self._ready()) + len(self.classes_))
         return np.concatenate(list(spread(work, blocks(X, min(share, most)), self.n_jobs)))

@@ -15,7 +15,7 @@ BAND = 96
 TILE = 2**18
 WIDE = 64
 # A generous bound on float32's relative error in a squared distance, for a well-conditioned covariance.
-DOUBT = 2e-4
+DOUBT = 3e-5
 
 
 def moments(X: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,12 +51,12 @@ class Densities:
         self.offsets = self.whiten @ (means - self.centre)[:, :, None]
         self.peaks = np.log(np.einsum("kii->ki", self.whiten)).sum(axis=1) + np.log(weights)
         self.peaks -= width / 2 * np.log(2 * np.pi)
-        self.block_rows = max(256, TILE // (count * max(1, min(width, BAND))))
+        self.block_rows = max(256, TILE // 4 // (count * max(1, min(width, BAND))))
 
     def logs(self, X: np.ndarray, rough: np.ndarray | None = None) -> np.ndarray:
         """Log-densities, (rows, Gaussians). With ``rough``, ``whiten`` in float32, they are rounded."""
         whiten = self.whiten if rough is None else rough
-        columns = np.empty(X.shape[::-1], whiten.dtype)
+        columns = np.empty(X.shape[::-1], whiten.dtype, order="F" if X.shape[1] > 8 else "C")
         np.subtract(X.T, self.centre[:, None], out=columns)
         offsets = self.offsets.astype(whiten.dtype, copy=False)
         squares = np.zeros((len(whiten), len(X)))

@@ -4,17 +4,19 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.cluster import MiniBatchKMeans
+from sklearn import config_context
+from sklearn.cluster import KMeans, MiniBatchKMeans
 
 from mlbench.models.base import Classifier, check_number
-from mlbench.models.state import check_array, check_sizes
-from mlbench.models.threads import blocks
+from mlbench.models.state import Derives, as_float32, check_array, check_sizes
+from mlbench.models.threads import blocks, one_blas_thread
 from mlbench.schema import Explanation, Reference
 
-TILE = 2**18
+TILE = 2**22
+FAR = 1000
 
 
-class KMeansClassifier(Classifier):
+class KMeansClassifier(Derives, Classifier):
     """Gives a row the label of the nearest centroid. Clustering, by ``MiniBatchKMeans``, sees no labels.
 
     Fitted: ``centroids_`` (clusters, features), ``centroid_labels_`` and ``centroid_sizes_`` (clusters,).
@@ -37,16 +39,20 @@ class KMeansClassifier(Classifier):
         self.check_params()
         X, y = self._training_rows(X, y, reset=True)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        # float32 halves the work, and keeps its precision once the rows are near the origin.
-        self.origin_ = (
-            np.zeros(X.shape[1]) if X.itemsize == 1 else X[:: len(X) // 256 + 1].mean(0, np.float64)
-        )
+        # float32 halves the work, and keeps its precision if the rows are moved to near the origin.
+        sample = X[:: len(X) // 256 + 1].astype(np.float64)
+        centre = sample.mean(axis=0)
+        self.origin_ = centre * (centre @ centre > FAR * sample.var(axis=0).sum())
         clusters = MiniBatchKMeans(
             min(self.n_clusters, len(X)),
             batch_size=self.batch_size,
             n_init=self.n_init,
             random_state=self.random_state,
-        ).fit(self._shifted(X))
+        )
+        if len(X) <= self.n_clusters:
+            clusters.set_params(reassignment_ratio=0)  # every row keeps a centroid of its own
+        with one_blas_thread():  # or BLAS's idle threads spin against scikit-learn's working ones
+            clusters.fit(self._shifted(X))
         votes = np.zeros((clusters.n_clusters, len(self.classes_)), np.int64)
         np.add.at(votes, (clusters.labels_, codes), 1)
         used = votes.any(axis=1)
@@ -59,6 +65,8 @@ class KMeansClassifier(Classifier):
             "centroids": len(self.centroids_),
             "classes_without_centroid": np.delete(self.classes_, self.centroid_classes_).tolist(),
         }
+        clusters.cluster_centers_ = self._shifted(self.centroids_)
+        self._derived = [clusters]
         return self
 
     @property
@@ -98,18 +106,17 @@ class KMeansClassifier(Classifier):
         check_array(self, "origin_", "f", (width,))
 
     def _shifted(self, X: np.ndarray) -> np.ndarray:
-        if not self.origin_.any():
-            return X.astype(np.float32, order="C", copy=False)
-        origin = self.origin_.astype(np.promote_types(X.dtype, np.float32))
-        return np.subtract(X, origin, out=np.empty(X.shape, np.float32))
+        return np.ascontiguousarray(as_float32(X - self.origin_ if self.origin_.any() else X))
+
+    def _derive(self) -> KMeans:
+        """scikit-learn's compiled search, pointed at our centroids."""
+        centroids = self._shifted(self.centroids_)
+        finder = KMeans(1, init=centroids[:1], n_init=1).fit(centroids[:1])
+        finder.cluster_centers_ = centroids
+        return finder
 
     def _nearest(self, X: np.ndarray) -> np.ndarray:
-        centroids = self._shifted(self.centroids_)
-        half_norms = np.einsum("kf,kf->k", centroids, centroids) / 2
-
-        def nearest(block: np.ndarray) -> np.ndarray:
-            closeness = self._shifted(block) @ centroids.T
-            closeness -= half_norms
-            return closeness.argmax(axis=1)
-
-        return np.concatenate([nearest(block) for block in blocks(X, max(256, TILE // sum(centroids.shape)))])
+        finder = self._ready()
+        with config_context(assume_finite=True):
+            pieces = blocks(X, max(1024, TILE // X.shape[1]))
+            return np.concatenate([finder.predict(self._shifted(block)) for block in pieces])

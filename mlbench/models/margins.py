@@ -21,6 +21,7 @@ FIRST_ROWS = 300
 STEP_ROWS = 700
 KEPT_ROWS = 150
 FINISH_ROWS = 3000
+NARROW_FINISH_ROWS = 1200  # with few features small steps are cheap, and starting afresh is dear
 FINISH_NEW_ROWS = 500
 FINISH_GAP = 2.5
 # libsvm holds the kernel in float32. Under a huge C, only small steps get past that rounding.
@@ -68,7 +69,10 @@ class Pair:
             tick(float(np.clip(np.log(gap / 10) / np.log(TOLERANCE / 10), 0, 1)))
             violations = np.maximum(rising - bias, bias - falling)
             active, missing = self.active, int((violations[~free] > 0).sum())
-            fits = missing <= FINISH_NEW_ROWS and free.sum() + missing + FINISH_NEW_ROWS <= FINISH_ROWS
+            size = min(len(active), free.sum() + missing + FINISH_NEW_ROWS)
+            fits = missing <= FINISH_NEW_ROWS and size <= (
+                FINISH_ROWS if self.gram.wide else NARROW_FINISH_ROWS
+            )
             if fits and gap < FINISH_GAP and finishes < MAX_FINISHES:
                 near = np.flatnonzero(~free & (violations > -NEAR))
                 near = near[_largest(violations[near], missing + FINISH_NEW_ROWS)]

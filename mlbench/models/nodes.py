@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
+from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
 from mlbench.models.base import Classifier, check_choice, check_number
-from mlbench.models.state import check_array, check_sizes
+from mlbench.models.state import Derives, as_float32, check_array, check_sizes
 from mlbench.models.threads import blocks
 from mlbench.schema import Unsupported
 
@@ -21,7 +22,7 @@ MAX_GROWING_SHARES = 2**29
 NODE_ARRAYS = ("left_", "right_", "feature_", "threshold_", "node_rows_", "outcome_")
 
 
-class Trees(Classifier):
+class Trees(Derives, Classifier):
     """One or more decision trees, laid end to end.
 
     Tree t has the nodes from ``roots_[t]`` to ``roots_[t + 1]``. For each node, ``left_`` and ``right_`` are
@@ -67,12 +68,6 @@ class Trees(Classifier):
             if not np.where(self.left_ == LEAF, child == LEAF, (child > places) & (child < sizes)).all():
                 raise ValueError("a node's children must follow it in its own tree")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_walkers"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _walkers=[])
-
     def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The rows by column, which is how a split reads them, and each row's class index."""
         self.check_params()
@@ -101,7 +96,8 @@ class Trees(Classifier):
             min_samples_leaf=self.min_samples_leaf,
             random_state=seed,
         )
-        tree = grower.fit(X, codes, sample_weight=weights, check_input=False).tree_
+        with config_context(skip_parameter_validation=True):
+            tree = grower.fit(X, codes, sample_weight=weights, check_input=False).tree_
         shares = tree.value[:, 0]
         majority = shares.argmax(axis=1)
         mixed = np.flatnonzero((tree.children_left == LEAF) & (shares[np.arange(len(shares)), majority] < 1))
@@ -135,15 +131,12 @@ class Trees(Classifier):
             "leaves": leaves,
             "depth": int(max(depths)),
         }
-        self._walkers: list[Any] = []
-        self._trees()
+        self._derived = []
+        self._ready()
 
-    def _trees(self) -> list[Any]:
-        """scikit-learn's compiled walker for each tree, built from the arrays."""
-        if not self._walkers:
-            self.check_state()
-            self._walkers[:] = [self._walker(slice(*ends)) for ends in pairwise(self.roots_.tolist())]
-        return self._walkers
+    def _derive(self) -> list[Any]:
+        """scikit-learn's compiled walker for each tree. It trusts the arrays, as ``check_state`` vouches."""
+        return [self._walker(slice(*ends)) for ends in pairwise(self.roots_.tolist())]
 
     def _walker(self, part: slice) -> Any:
         tree_type, node_type = _pickled_form()
@@ -158,19 +151,11 @@ class Trees(Classifier):
     def _votes(self, X: np.ndarray) -> np.ndarray:
         """The trees' mean class shares, of shape (rows, classes)."""
         X = as_float32(X)
-        leaves = np.stack([tree.apply(X) for tree in self._trees()]) + self.roots_[:-1, None]
+        leaves = np.stack([tree.apply(X) for tree in self._ready()]) + self.roots_[:-1, None]
         outcomes = self.outcome_.take(leaves).T.ravel()
         starts = np.arange(0, leaves.size + 1, len(leaves), dtype=np.int32)
         chosen = csr_array((np.ones(leaves.size), outcomes, starts), shape=(len(X), len(self.shares_)))
         return chosen @ self.shares_ / len(leaves)
-
-
-def as_float32(X: np.ndarray) -> np.ndarray:
-    try:
-        with np.errstate(over="raise"):
-            return X.astype(np.float32, copy=False)
-    except FloatingPointError:
-        raise ValueError("trees compare float32 values, and a value is too large for one") from None
 
 
 @cache

@@ -1,6 +1,5 @@
 """One layer of sigmoid or tanh units, trained one sample at a time. docs/sigmoid.md derives the update."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -84,18 +83,13 @@ class SigmoidNetwork(Classifier):
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        best = self._by_blocks(X, lambda inputs: (inputs @ self.weights_.T).argmax(axis=1))
-        return self.classes_[best]
+        X = self._test_rows(X)
+        return self._labels(X, self.weights_)
 
     def predict_by_epoch(self, X: ArrayLike) -> np.ndarray:
         """What the model would have predicted after each epoch of ``fit``; shape (epochs, rows)."""
-
-        def best(inputs: np.ndarray) -> np.ndarray:
-            return np.stack(
-                [(inputs @ weights.T).argmax(axis=1) for weights in self.weights_by_epoch_], axis=1
-            )
-
-        return self.classes_[self._by_blocks(X, best).T]
+        X = self._test_rows(X)
+        return np.stack([self._labels(X, weights) for weights in self.weights_by_epoch_])
 
     def check_state(self) -> None:
         n_classes, width = check_sizes(self)
@@ -153,10 +147,16 @@ class SigmoidNetwork(Classifier):
             raise ValueError("training diverged: lower learning_rate, or give bounds that cover the rows")
         return loss / len(order)
 
-    def _by_blocks(self, X: ArrayLike, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        X = self._test_rows(X)
-        size = max(256, TILE // sum(self.weights_.shape))
-        return np.concatenate([work(self._inputs(block)) for block in blocks(X, size)])
+    def _labels(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The class of the unit with the largest sum. Scaling the weights saves scaling the rows."""
+        scaled, shift = (weights[:, 1:] * self.scale_.astype(np.float32)).T, self.low_.any()
+        best = []
+        for block in blocks(X, max(256, TILE // sum(weights.shape))):
+            rows = block - self.low_ if shift else block
+            sums = rows.astype(np.promote_types(rows.dtype, np.float32), copy=False) @ scaled
+            sums += weights[:, 0]
+            best.append(sums.argmax(axis=1))
+        return self.classes_.take(np.concatenate(best))
 
 
 def descend(weights: np.ndarray, inputs: np.ndarray, signs: np.ndarray, gain: float, rate: float) -> float:

@@ -1,8 +1,37 @@
-"""Checks of the arrays in a stored model."""
+"""What a model stores, and checks of it."""
 
 from typing import Any
 
 import numpy as np
+
+
+class Derives:
+    """For a model that predicts with something built from its stored arrays, which is not stored itself."""
+
+    _derived: list[Any]
+
+    def _derive(self) -> Any:
+        raise NotImplementedError
+
+    def _ready(self) -> Any:
+        """What ``_derive`` gives, built when first needed. Set ``_derived = []`` when the arrays change."""
+        if not self._derived:
+            self._derived[:] = [self._derive()]
+        return self._derived[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_derived"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _derived=[])
+
+
+def as_float32(X: np.ndarray) -> np.ndarray:
+    try:
+        with np.errstate(over="raise"):
+            return X.astype(np.float32, copy=False)
+    except FloatingPointError:
+        raise ValueError("this model works in float32, and a value is too large for that") from None
 
 
 def check_array(

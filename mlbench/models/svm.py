@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mlbench.models import rbf
 from mlbench.models.base import Classifier, check_choice, check_number, count_threads
 from mlbench.models.duels import solve_all
-from mlbench.models.state import check_array, check_sizes
+from mlbench.models.state import Derives, check_array, check_sizes
 from mlbench.models.threads import blocks, spread
 from mlbench.schema import Unsupported
 
@@ -18,10 +18,11 @@ MAX_WEIGHTS = 2**28
 # A kernel value is off by about its dtype's epsilon times the largest γ|x - centre|², and C multiplies that.
 FLOAT32_REACH = 1000
 FLOAT64_REACH = 1e11
+FLOAT32_ROWS = 200
 PAIR_SUMS = 2**22
 
 
-class KernelSVM(Classifier):
+class KernelSVM(Derives, Classifier):
     """The model of ``sklearn.svm.SVC``: one machine for each pair of classes, and a vote among them.
 
     libsvm solves working sets whose kernel values come from BLAS (see ``margins``). ``gamma`` is a number,
@@ -63,7 +64,8 @@ class KernelSVM(Classifier):
         reach = 1 - float(lifted[:, -2].min())
         if not reach < FLOAT64_REACH:
             raise ValueError(f"gamma={self.gamma_:g} is too large for the spread of these values; scale them")
-        self.precision_ = "float32" if reach * max(self.C, 10) < FLOAT32_REACH else "float64"
+        worthwhile = len(X) > FLOAT32_ROWS and reach * max(self.C, 10) < FLOAT32_REACH
+        self.precision_ = "float32" if worthwhile else "float64"
         if self.precision_ == "float64":
             lifted = rbf.lift(X, self.centre_, self.gamma_, np.float64)
         order = np.argsort(codes, kind="stable")
@@ -77,8 +79,8 @@ class KernelSVM(Classifier):
         rivals = len(classes) - 1
         self.n_parameters_ = len(self.support_) * (X.shape[1] + rivals) + len(classes) * rivals // 2
         self.details_: dict[str, Any] = {"support_vectors": len(self.support_)}
-        self._lifted: list[np.ndarray] = []
-        self._support()
+        self._derived = []
+        self._ready()
         return self
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -109,12 +111,6 @@ class KernelSVM(Classifier):
         check_number("gamma_", getattr(self, "gamma_", None), 0, open_low=True)
         check_choice("precision_", getattr(self, "precision_", None), ("float32", "float64"))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_lifted"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lifted=[])
-
     def _gamma(self, X: np.ndarray) -> float:
         if not isinstance(self.gamma, str):
             return float(self.gamma)
@@ -127,17 +123,13 @@ class KernelSVM(Classifier):
         variance = float(squares / X.size - (total / X.size) ** 2)
         return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
 
-    def _support(self) -> np.ndarray:
-        if not self._lifted:
-            self._lifted[:] = [
-                rbf.mirror(rbf.lift(self.support_vectors_, self.centre_, self.gamma_, self.precision_))
-            ]
-        return self._lifted[0]
+    def _derive(self) -> np.ndarray:
+        return rbf.mirror(rbf.lift(self.support_vectors_, self.centre_, self.gamma_, self.precision_))
 
     def _by_blocks(self, X: ArrayLike, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """``reduce`` of each class's lead over each other, (classes, classes, rows), a block at a time."""
         X = self._test_rows(X)
-        support, n_classes = self._support(), len(self.classes_)
+        support, n_classes = self._ready(), len(self.classes_)
         wide = X.shape[1] >= rbf.WIDE
         size = min(512 if wide else 1024, PAIR_SUMS // n_classes**2)
         tile = 1024 if wide else max(128, rbf.TILE // max(1, min(size, len(X))))

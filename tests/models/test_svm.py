@@ -1,0 +1,106 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from sklearn.datasets import load_digits
+from sklearn.svm import SVC
+
+from mlbench.models import margins, progress, rbf
+from mlbench.models.svm import KernelSVM
+from mlbench.schema import Unsupported
+
+
+def noisy(sizes, width, noise=0.3, seed=0):
+    """Overlapping clouds of the given sizes, with a share of the labels shuffled, and rows to test on."""
+    random = np.random.default_rng(seed)
+    y = random.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    X = 2 * random.normal(size=(len(sizes), width))[y] / width**0.5 + random.normal(size=(len(y), width))
+    wrong = np.flatnonzero(random.random(len(y)) < noise)
+    y[wrong] = random.permutation(y[wrong])
+    return X, y, X[:1000] + 0.3 * random.normal(size=X[:1000].shape)
+
+
+def assert_like_svc(X, y, test, **params):
+    ours, peer = KernelSVM(**params).fit(X, y), SVC(**{"C": 10} | params, tol=1e-4).fit(X, y)
+    assert np.mean(ours.predict(test) == peer.predict(test)) >= 0.998
+    assert np.mean(np.abs(ours.decision_function(test) - peer.decision_function(test)) < 0.01) > 0.99
+    if len(np.unique(X, axis=0)) == len(X):  # equal rows can share a weight in any way
+        assert len(np.setxor1d(ours.support_, peer.support_)) <= 2 + 0.01 * len(peer.support_)
+    return ours
+
+
+@pytest.mark.parametrize(
+    ("sizes", "width", "params"),
+    [
+        ([30, 40], 3, {"gamma": "auto"}),
+        ([1200, 1000], 2, {}),
+        ([900, 900], 16, {"C": 1}),
+        ([600, 600], 60, {}),
+        ([1500, 1], 4, {}),
+        ([800, 700], 3, {"C": 1e-3}),
+        ([800, 700], 3, {"C": 300, "gamma": 5.0}),
+        ([700, 20, 450, 300, 250], 5, {}),
+        ([25] * 40, 6, {}),
+    ],
+)
+def test_is_scikit_learns_svc(sizes, width, params):
+    assert_like_svc(*noisy(sizes, width), **params)
+
+
+def test_bytes():
+    X, y = load_digits(return_X_y=True)
+    assert_like_svc(X[:1200].astype(np.uint8), y[:1200] % 2, X[1200:].astype(np.uint8))
+
+
+@pytest.mark.parametrize("cached_rows", [0, 500])
+def test_holds_up_when_neither_the_free_rows_nor_their_kernel_rows_fit(monkeypatch, cached_rows):
+    monkeypatch.setattr(rbf, "CACHED_VALUES", cached_rows * 1200)
+    monkeypatch.setattr(margins, "FINISH_ROWS", 400)
+    monkeypatch.setattr(margins, "STEP_ROWS", 200)
+    assert len(assert_like_svc(*noisy([600, 600], 60, noise=1)).support_) > 1000
+
+
+def test_equal_rows_with_different_labels():
+    X, y, test = noisy([300, 300], 3)
+    assert_like_svc(np.tile(X.round(), (3, 1)), np.concatenate([y, 1 - y, y]), test)
+
+
+@pytest.mark.parametrize("outlier", [0, 1e5])
+def test_offsets_and_outliers_do_not_reach_the_kernel(outlier):
+    X, y, test = noisy([500, 500], 4)
+    X[0] += outlier
+    offset = np.array([1e9, -1e6, 0, 1e3])
+    far = KernelSVM(gamma=0.3).fit(X + offset, y).decision_function(test + offset)
+    np.testing.assert_allclose(far, SVC(C=10, gamma=0.3).fit(X, y).decision_function(test), atol=0.01)
+
+
+def test_a_row_far_from_all_others_gets_the_bias():
+    X, y, _ = noisy([50, 50], 2)
+    model = KernelSVM().fit(X, y)
+    assert model.decision_function([[1e200, -1e200]]) == pytest.approx(model.biases_[1, 0], abs=1e-6)
+
+
+def test_memory_does_not_grow_with_the_square_of_the_rows():
+    X, y, _ = noisy([6000, 6000], 2, noise=0.6)
+    tracemalloc.start()
+    model = KernelSVM(C=1).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(model.support_) > len(X) / 2
+    assert peak < 4 * len(X) ** 2 / 20
+
+
+def test_a_long_pair_reports_progress_and_can_be_interrupted():
+    def interrupt(fraction):
+        assert fraction < 1
+        raise KeyboardInterrupt
+
+    with progress.listen(interrupt), pytest.raises(KeyboardInterrupt):
+        KernelSVM().fit(*noisy([600, 600], 2)[:2])
+
+
+def test_sizes_and_widths_that_cannot_work_are_refused():
+    with pytest.raises(Unsupported, match="weights"):
+        KernelSVM().fit(np.zeros((300_000, 1)), np.arange(300_000) % 1000)
+    with pytest.raises(ValueError, match="gamma"):
+        KernelSVM(gamma=1).fit([[0], [1e9]], [0, 1])
