@@ -47,7 +47,7 @@ def main(argv: list[str]) -> int:
     rows = read_new_rows(data, prepare.columns_, categories, prepare.layout_, options)
     try:
         predicted = pipeline.predict(rows.X)
-    except ValueError as error:
+    except (ValueError, IndexError) as error:
         raise UserError(
             f"the model cannot take the rows of {data.name}: {str(error).splitlines()[0]}"
         ) from None

@@ -1,17 +1,17 @@
 """Fingerprints of a data set: of its source, before it is loaded, and of the rows that a case really used."""
 
 import hashlib
-from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from mlbench.datasets.files import existing_file
 from mlbench.datasets.options import PATH_KEYS, check_options
+from mlbench.datasets.parallel import each
 from mlbench.schema import Component, Dataset
 
 DIGITS = 16
-HASHING_THREADS = 4
+PIECE_BYTES = 1 << 22
 
 
 def source_hash(spec: Component) -> str:
@@ -27,10 +27,15 @@ def source_hash(spec: Component) -> str:
 
 
 @lru_cache
-def _file_digest(path: Path, *version: int) -> bytes:
-    """``version`` is for the cache, which lets a sweep read an unchanged file once."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+def _file_digest(path: Path, size: int, *times: int) -> bytes:
+    """``times`` are for the cache, which lets a sweep read an unchanged file once."""
+
+    def piece(start: int) -> bytes:
+        with path.open("rb") as file:
+            file.seek(start)
+            return hashlib.sha256(file.read(PIECE_BYTES)).digest()
+
+    return hashlib.sha256(b"".join(each(piece, range(0, size, PIECE_BYTES)))).digest()
 
 
 def data_hash(data: Dataset) -> str:
@@ -39,8 +44,7 @@ def data_hash(data: Dataset) -> str:
     pieces = []
     for part in parts:
         pieces += [column for _, column in part.items()] if hasattr(part, "columns") else [part]
-    with ThreadPoolExecutor(HASHING_THREADS) as pool:
-        return hashlib.sha256(b"".join(pool.map(_array_digest, pieces))).hexdigest()[:DIGITS]
+    return hashlib.sha256(b"".join(each(_array_digest, pieces, len(data.y_train)))).hexdigest()[:DIGITS]
 
 
 def _array_digest(values: Any) -> bytes:
@@ -50,8 +54,9 @@ def _array_digest(values: Any) -> bytes:
     if values.dtype.kind == "O":  # text: hash each distinct value once
         import pandas as pd
 
-        values, distinct = pd.factorize(values)
-        digest.update(repr(distinct.tolist()).encode())
+        text = pd.Categorical(values)
+        digest.update(repr(text.categories.tolist()).encode())
+        values = text.codes
     array = np.ascontiguousarray(values)
     digest.update(f"{array.dtype.str}{array.shape}".encode())
     digest.update(array.data)

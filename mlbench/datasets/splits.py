@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mlbench.datasets.parallel import MANY_ROWS, each
 from mlbench.schema import Dataset, UserError
 
 if TYPE_CHECKING:
@@ -33,7 +34,12 @@ def take(rows: Rows, positions: np.ndarray) -> Any:
     """Those rows; a view if they are the first ones in order."""
     if (positions[-1:] == len(positions) - 1).all() and np.array_equal(positions, np.arange(len(positions))):
         return rows[: len(positions)]
-    return rows.take(positions, axis=0)
+    if isinstance(rows, np.ndarray) or len(positions) < MANY_ROWS:
+        return rows.take(positions, axis=0)
+    columns = each(lambda name: rows[name].array.take(positions), rows.columns)
+    frame = type(rows)(dict(zip(rows.columns, columns, strict=True)), copy=False)
+    frame.attrs = rows.attrs
+    return frame
 
 
 def select(data: Dataset, train: np.ndarray, test: np.ndarray, *, fixed_test: bool = False) -> Dataset:

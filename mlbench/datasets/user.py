@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mlbench.datasets.splits import source
 from mlbench.datasets.summary import column_notes, file_note
@@ -103,6 +104,8 @@ def read_dataset(
     }
     if subject is not None:
         about["groups_train"] = _groups(tables, rows, subject, notes)
+    del tables, first, cells
+    pa.default_memory_pool().release_unused()  # or the parsed text would count as the model's memory
     return source(X[:n], y[:n], X[n:], y[n:], notes=tuple(notes), **about)
 
 

@@ -149,6 +149,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         """Refuse fitted state that does not fit together."""
         check_choice("scaling", self.scaling, ("none", "range", "standard"))
         text = self.text_columns_
+        if self.bounds is not None and (text or np.shape(self.bounds) != (2,)):
+            raise ValueError("the bounds are not a range of number columns")
+        if not isinstance(self.layout_, dict) or len(set(self.columns_)) < len(self.columns_):
+            raise ValueError("the description of the training file is malformed")
         names = [*self.columns_, *(category for categories in self.categories_ for category in categories)]
         if len(self.columns_) != self.n_features_in_ or not all(isinstance(name, str) for name in names):
             raise ValueError("the column names do not match the columns")

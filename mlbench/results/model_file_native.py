@@ -39,6 +39,9 @@ def pack(model: Any, state: dict[str, Any]) -> dict[str, Any]:
 
 def unpack(model: Any) -> None:
     kinds, state = _kinds(model), vars(model)
+    if kinds and "classes_" in state and ("coef_" in state or "n_trees_per_iteration_" in state):
+        scores = state.get("n_trees_per_iteration_") or len(np.atleast_2d(model.coef_))
+        _require(np.shape(model.classes_) == (max(2, scores),), "the classes do not match the scores")
     if kinds & TREES and "tree_" in state:
         _unpack_tree(model)
     if kinds & SVMS and any(key.endswith("_") for key in state):

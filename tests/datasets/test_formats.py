@@ -115,6 +115,13 @@ def test_an_npz_header_cannot_claim_memory(tmp_path, rows, cause):
         read_dataset(tmp_path / "a.npz")
 
 
+def test_an_npz_with_an_unfinished_header(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("X.npy", b"\x93NUMPY\x01\x00\x04\x00{'a'")
+    with pytest.raises(UserError, match="cannot be read"):
+        read_dataset(tmp_path / "a.npz")
+
+
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx", "npz", "json"])
 def test_a_file_that_is_not_what_its_name_says(birds, file, suffix):
     with pytest.raises(UserError, match=f"a.{suffix}"):

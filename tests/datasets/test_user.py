@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from mlbench.datasets import summary
+from mlbench.datasets.identity import data_hash
 from mlbench.models import preprocessing
 from mlbench.schema import UserError
 
@@ -133,6 +134,15 @@ def test_ids_count_the_rows_without_a_label(birds, load_file):
     data = load_file(birds)
     assert data.X_test.mass_mg.tolist() == birds.mass_mg[data.test_ids].tolist()
     assert data.X_train.mass_mg.tolist() == birds.mass_mg[data.train_ids].tolist()
+
+
+def test_threads_on_a_long_table_change_nothing(birds, load_file, monkeypatch):
+    short = load_file(birds)
+    for module in ("parallel", "splits"):
+        monkeypatch.setattr(f"mlbench.datasets.{module}.MANY_ROWS", 1)
+    long = load_file(birds)
+    pd.testing.assert_frame_equal(long.X_train, short.X_train.reset_index(drop=True))
+    assert long.X_train.attrs == short.X_train.attrs != {} and data_hash(long) == data_hash(short)
 
 
 def test_a_test_file_is_matched_by_name(birds, file, load_file):

@@ -213,6 +213,8 @@ def slots(value):
         ("sklearn_svc", "_dual_coef_", lambda a: a[:, 1:], "dual coefficients"),
         ("sklearn_svc", "_intercept_", lambda a: a[1:], "intercepts"),
         ("sklearn_neighbors", "_y", lambda a: a + 9, "out of bounds"),
+        ("sklearn_linear", "classes_", lambda a: a[1:], "classes do not match"),
+        ("sklearn_boosting", "classes_", lambda a: a[None], "damaged"),
         ("bayes", "scale_", np.zeros_like, "not positive"),
         ("bayes", "means_", lambda a: a[1:], "means_"),
     ],
@@ -222,6 +224,14 @@ def test_inconsistent_arrays_never_reach_compiled_code(name, field, change, caus
     member = next(box[key]["array"] for box, key in slots(manifest["steps"]) if key == field)
     with pytest.raises(UserError, match=cause):
         load_model(repack(tmp_path / "model", manifest, arrays | {member: change(arrays[member])}))
+
+
+@pytest.mark.parametrize("field, value", [("bounds", 1), ("layout_", None), ("text_columns_", [7])])
+def test_an_inconsistent_preprocessor_is_refused(field, value, tmp_path):
+    manifest, arrays = unpack(released("bayes"))
+    manifest["steps"]["prepare"]["state"][field] = value
+    with pytest.raises(UserError, match="is damaged"):
+        load_model(repack(tmp_path / "model", manifest, arrays))
 
 
 ARRAY_CHANGES = [

@@ -34,7 +34,8 @@ def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_
     With ``as_written`` the user vouches that each distinct value is a class.
     """
     words = Words.of(*parts)
-    words = Words(np.where(usable, words.codes, -1), words.values)
+    if not usable.all():
+        words = Words(np.where(usable, words.codes, -1), words.values)
     present = {value for value, count in zip(words.values, words.counts(), strict=True) if count}
     blanks = set() if as_written else _blanks(present)
     words = words.map(lambda value: _whole(value) if value in present and value not in blanks else None)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mlbench.datasets.parallel import each
 from mlbench.datasets.tables.table import Options, Table
 from mlbench.schema import UserError
 
@@ -46,7 +47,9 @@ class Numbers:
 
 def read_numbers(table: Table, names: list[str], options: Options, usual: str | None = None) -> Numbers:
     """A column such as 1,234 reads either way. Other columns settle it, or else ``usual``, or the user."""
-    readings = {name: _readings(table.columns[name]) for name in names}
+    readings = dict(
+        zip(names, each(_readings, map(table.columns.__getitem__, names), len(table)), strict=True)
+    )
     shown = {style for ways in readings.values() if len(ways) == 1 for style in ways if style}
     shown |= {table.decimal} if table.decimal else set()
     decimal = options.decimal or (next(iter(shown)) if len(shown) == 1 else None if shown else usual)
@@ -84,7 +87,8 @@ def strays(cells: pa.ChunkedArray) -> np.ndarray:
 def _readings(cells: pa.ChunkedArray) -> dict[str | None, np.ndarray]:
     """The values under each decimal mark that fits every cell; under None if the mark makes no difference."""
     if cells.type != pa.string():
-        return {None: cells.cast(pa.float64(), safe=False).to_numpy()}
+        pieces = [chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks]
+        return {None: np.concatenate([np.empty(0), *pieces], dtype=np.float64)}
     head = _without_blanks(cells[:HEAD])
     if (values := _cast(cells)) is None:
         if _cast(head) is None and not _fit(head, ANY_NUMBER):

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +22,7 @@ from mlbench.schema import UserError
 
 UNSUPPORTED = (".xls", ".ods", ".npy", ".json", ".jsonl", ".gz", ".zip", ".pkl", ".feather", ".h5", ".arff")
 DAMAGE = (
-    *(ValueError, OSError, EOFError, NotImplementedError, RuntimeError),
+    *(ValueError, OSError, EOFError, NotImplementedError, RuntimeError, SyntaxError, TokenError),
     *(zipfile.BadZipFile, zlib.error, pa.ArrowException, CalamineError),
 )
 
