@@ -57,5 +57,4 @@ def change_sections(comparison: Comparison) -> list[Section]:
         about = "The other folder has no run with the same settings, seed and data."
         sections.append(Section("Not compared", about, [Table("", columns, unpaired)]))
     regressions = sum(change.regressed for change in changes.values())
-    summary = f"{regressions or 'None'} of {len(changes)} paired {'cases' if len(changes) > 1 else 'case'}"
-    return [*sections, Section(f"{summary} regressed.", "", [])]
+    return [*sections, Section(f"Cases paired: {len(changes):,}. Regressed: {regressions:,}.", "", [])]

@@ -180,7 +180,9 @@ def sweep_charts(group: Group, models: dict[str, int]) -> Iterator[Chart]:
                 )
 
 
-def protocol_charts(group: Group) -> Iterator[Chart]:
+def protocol_charts(group: Group, models: dict[str, int]) -> Iterator[Chart]:
+    """A model keeps its colour, unless it has several curves to be told apart."""
+    one_each = len({row.model for row in group.rows}) == len(group.rows)
     for curve, x_title in (("accuracy_by_step", "Classes learned"), ("accuracy_by_shots", "Rows per class")):
         series: Series = {}
         for i, row in enumerate(group.rows):
@@ -189,5 +191,5 @@ def protocol_charts(group: Group) -> Iterator[Chart]:
                 for x, y in row.points(curve).items()
             ]
             if points:
-                series[row.label] = style(i, row.beyond_studies), points
+                series[row.label] = style(models[row.model] if one_each else i, row.beyond_studies), points
         yield from _curves(f"Accuracy against {x_title.lower()}", x_title, "accuracy", series)

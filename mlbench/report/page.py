@@ -59,7 +59,7 @@ def _part(group: Group, sort: str | None, models: dict[str, int]) -> dict[str, A
         "group": group,
         "pareto": pareto,
         "legend": {name: style for chart in pareto for name, style in chart.legend.items()},
-        "curves": [*charts.protocol_charts(group), *charts.sweep_charts(group, models)],
+        "curves": [*charts.protocol_charts(group, models), *charts.sweep_charts(group, models)],
         "matrices": [_matrix(row) for row in scored[:_MOST_MATRICES]],
         "more_matrices": len(scored[_MOST_MATRICES:]),
     }

@@ -87,7 +87,7 @@ def test_unpaired_runs_are_listed_and_only_the_latest_count(compare, old, new):
     add(new, wrong=range(50), seed=1)
     status, text = compare()
     assert status == 0
-    assert "gone data old 1 m data new 1 None of 1 paired case regressed" in text
+    assert "gone data old 1 m data new 1 Cases paired: 1. Regressed: 0." in text
 
 
 def test_repeats_add_no_evidence_but_folds_do(compare, old, new):
