@@ -2,7 +2,7 @@
 set: dataset=mnist
 cases:
   - set: model=artmap,artmap_euclidean,nn_manhattan,nn_euclidean,bayes,svm,mlp
-  - set: model=artmap_gradient,cnn_fast
+  - set: model=artmap_gradient,artmap_gradient_voting,cnn_fast
   - set: model=nn_euclidean,svm features=gradient
   - set: model=cnn_dan model.backbone=cnn_fast +model.meta.beyond_studies=true
 figures: [pareto]

@@ -3,4 +3,3 @@ _target_: mlbench.models.gradients.GradientFeatures
 deskew: "${per_dataset:{mnist: true, default: false}}"
 directions: 12
 grid: 6
-power: 0.4

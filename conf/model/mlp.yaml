@@ -3,7 +3,7 @@ hidden: "${per_dataset:{circle_in_square: 1700, default: 1024}}"
 epochs: 4
 min_steps: "${per_dataset:{mnist: 100, fashion_mnist: 100, default: 1000}}"
 batch_size: 256
-learning_rate: 0.003
+learning_rate: 0.006
 smoothing: "${per_dataset:{circle_in_square: 0.0, default: 0.1}}"
 precision: auto
 meta:
@@ -12,4 +12,4 @@ meta:
   explainable: false
   scaling: none
   grid:
-    learning_rate: [0.001, 0.003, 0.01, 0.03]
+    learning_rate: [0.002, 0.006, 0.02]

@@ -7,7 +7,7 @@ from torch.nn.functional import conv2d, linear, max_pool2d
 
 from mlbench.models.network import Shapes, Weights
 from mlbench.models.network_images import ImageNetwork
-from mlbench.models.network_training import Adadelta
+from mlbench.models.network_optimisers import Adadelta
 
 
 class CNN(ImageNetwork):
@@ -17,7 +17,7 @@ class CNN(ImageNetwork):
     ----------
     image_shape : (height, width) or (height, width, channels) of a row, at least 6×6.
     epochs, min_steps : passes over the rows; ``fit`` makes more where that gives under ``min_steps`` steps.
-    batch_size, learning_rate : the largest batch, and the first epoch's rate. Each epoch's is 0.7 of the last.
+    batch_size, learning_rate : the largest batch, and the first rate, which falls by 0.7 each epoch.
     """
 
     _smallest_side = 6

@@ -1,8 +1,8 @@
-"""A CNN that names the training image behind each answer: our reconstruction of the Deep Attribution Network."""
+"""A CNN that names a training image for each answer: our reconstruction of the Deep Attribution Network."""
 
 import time
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -11,12 +11,14 @@ from sklearn.utils import check_random_state
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, normalize
 
+from mlbench.models import progress
 from mlbench.models.base import Classifier, check_choice, check_number, count_threads
 from mlbench.models.cnn import CNN
 from mlbench.models.cnn_fast import FastCNN
-from mlbench.models.network import Weights, as_tensor, check_floats
+from mlbench.models.network import Weights, as_tensor
 from mlbench.models.network_index import best_rows, principal_subspace, train_head
-from mlbench.models.network_training import count_batches, progress_part, running_on
+from mlbench.models.network_training import count_batches, running_on
+from mlbench.models.state import check_array, check_sizes
 from mlbench.schema import Explanation, Reference
 
 BACKBONES: dict[str, type[CNN | FastCNN]] = {"cnn": CNN, "cnn_fast": FastCNN}
@@ -24,7 +26,7 @@ BACKBONE_SHARE = {"cnn": 0.95, "cnn_fast": 0.6}  # of a fit's time, for its prog
 GRID = 6  # feature maps are averaged down to at most this many cells a side
 EMBEDDING = 320
 PROJECTION_ROWS = 3000
-MOST_RIVALS = 8192  # rows in one softmax; a larger class is dealt into groups, so that time stays linear
+MOST_RIVALS = 4096  # rows in one softmax; a larger class is dealt into groups, so that time stays linear
 CPU = torch.device("cpu")
 
 
@@ -73,7 +75,8 @@ class AttributionCNN(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.check_params()
         rows, labels = self._training_rows(X, y, reset=True)
-        vars(self).pop("head_", None)
+        for name in ("classes_", "head_"):
+            vars(self).pop(name, None)
         self.network_ = self._new_network()
         return self._learn(rows, labels, lambda: self.network_.fit(rows, labels))
 
@@ -132,35 +135,16 @@ class AttributionCNN(Classifier):
     def check_state(self) -> None:
         """Refuse a stored state whose parts do not fit together."""
         self.check_params()
+        n_classes, n_features = check_sizes(self)
+        if not isinstance(self.network_, BACKBONES[self.backbone]):
+            raise ValueError(f"network_ must be the backbone {self.backbone}")
         self.network_.check_state()
-        if self.n_features_in_ != self.network_.n_features_in_ or not np.array_equal(
-            self.classes_, self.network_.classes_
-        ):
+        if n_features != self.network_.n_features_in_ or list(self.classes_) != list(self.network_.classes_):
             raise ValueError("the backbone must have the model's features and classes")
-        width = self._features(np.zeros((1, self.n_features_in_))).shape[1]
-        check_floats("centre_", self.centre_, (width,), np.float32)
-        check_floats("projection_", self.projection_, (width, min(width, EMBEDDING)), np.float32)
-        places = np.asarray(self.row_classes_)
-        check_floats("head_", self.head_, (places.size, min(width, EMBEDDING)), np.float32)
-        if (
-            places.ndim != 1
-            or places.dtype.kind != "i"
-            or ((places < 0) | (places >= len(self.classes_))).any()
-        ):
-            raise ValueError("row_classes_ must be places in classes_")
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        if "network_" in state:
-            state["network_"] = self.network_.__getstate__()
-        return state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "network_" in state:
-            check_choice("backbone", self.backbone, BACKBONES)
-            self.network_ = BACKBONES[self.backbone]()
-            self.network_.__setstate__(state["network_"])
+        centre = check_array(self, "centre_", "f", self._features(np.zeros((1, n_features))).shape[1:])
+        projection = check_array(self, "projection_", "f", (len(centre), None))
+        places = check_array(self, "row_classes_", "i", (None,), 0, n_classes - 1)
+        check_array(self, "head_", "f", (len(places), projection.shape[1]))
 
     def _new_network(self) -> CNN | FastCNN:
         network = BACKBONES[self.backbone](
@@ -171,7 +155,7 @@ class AttributionCNN(Classifier):
     def _learn(self, rows: np.ndarray, labels: np.ndarray, train_network: Callable[[], object]) -> Self:
         share = BACKBONE_SHARE[self.backbone]
         start = time.perf_counter()
-        with progress_part(0, share):
+        with progress.part(0, share):
             train_network()
         middle = time.perf_counter()
         random = check_random_state(self.random_state)
@@ -180,7 +164,7 @@ class AttributionCNN(Classifier):
         else:
             self._start_head(rows, random)
         self.classes_ = self.network_.classes_
-        with progress_part(share, 1):
+        with progress.part(share, 1):
             curve = self._extend_head(self._embed(rows), np.searchsorted(self.classes_, labels), random)
         self.n_epochs_ = self.network_.n_epochs_ + self.head_epochs
         self.details_ = self.network_.details_ | {
@@ -214,7 +198,7 @@ class AttributionCNN(Classifier):
                 done = sum(sizes)
                 with (
                     running_on(device, self.network_._threads(len(group))),
-                    progress_part(done / len(places), (done + len(group)) / len(places)),
+                    progress.part(done / len(places), (done + len(group)) / len(places)),
                 ):
                     vectors, curve = train_head(
                         as_tensor(embeddings[group], device), self.head_epochs, random

@@ -2,26 +2,25 @@
 
 import numpy as np
 
-CANVAS = 0.8  # the result's sides, as a share of the image's
 REACH = 2.0  # deviations of the shape's height from the middle of the result to its edge
-ASPECT = 0.75  # the ratio of width to height that shapes are drawn towards
-PULL = 0.5  # how far: 0 keeps a shape's own ratio, 1 forces ASPECT
+ASPECT = 0.85  # the ratio of width to height that shapes are drawn towards
+PULL = 0.7  # how far: 0 keeps a shape's own ratio, 1 forces ASPECT
 
 
 def deskew(images: np.ndarray) -> np.ndarray:
-    """Images (n, height, width), resampled as (new height, new width, n) in float32."""
+    """Images (n, height, width), resampled as (height, width, n) in float32."""
     n, height, width = images.shape
     ink = np.zeros((n, height + 3, width + 3), np.float32)  # a dark rim, for samples that fall outside
-    ink[:, 1:-2, 1:-2] = images - images.min(axis=(1, 2), keepdims=True)
+    ink[:, 1:-2, 1:-2] = np.subtract(images, images.min(axis=(1, 2), keepdims=True), dtype=np.float32)
     centre_y, centre_x, slant, deviation_y, deviation_x = moments(ink)
-    down = np.linspace(-REACH, REACH, round(CANVAS * height), dtype=np.float32)[:, None] * deviation_y
+    down = np.linspace(-REACH, REACH, height, dtype=np.float32)[:, None] * deviation_y
     half_width = deviation_y * (deviation_x / deviation_y / ASPECT) ** PULL
-    across = np.linspace(-REACH, REACH, round(CANVAS * width), dtype=np.float32)[:, None] * half_width
+    across = np.linspace(-REACH, REACH, width, dtype=np.float32)[:, None] * half_width
     return sample(ink, (centre_y + down)[:, None], (centre_x + slant * down)[:, None] + across)
 
 
 def moments(ink: np.ndarray) -> np.ndarray:
-    """Each image's centre (y, x), its slant dx/dy, and its deviations (y, x) once upright: (5, n), float32."""
+    """Each image's centre (y, x), slant dx/dy, and deviations (y, x) once upright: (5, n)."""
     y, x = (np.arange(side, dtype=np.float64) ** np.arange(3)[:, None] for side in ink.shape[1:])
     by_line = ink.reshape(-1, ink.shape[2]) @ x.T.astype(np.float32)
     sums = y @ by_line.reshape(*ink.shape[:2], 3)  # sums[:, i, j] is that of y^i · x^j · ink

@@ -14,16 +14,16 @@ from mlbench.models.images import check_image_shape, image_size
 from mlbench.models.threads import blocks, spread
 
 BLOCK_PIXELS = 400_000  # in a thread's piece of work
-POOL_WIDTH = 0.5  # a Gaussian's deviation, in cells
+POOL_WIDTH = 0.4  # a Gaussian's deviation, in cells
 TYPICAL_BYTE = 64  # the root mean square of a row's features, before the largest are clipped to 255
 
 
 class GradientFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Histograms of gradient direction on a grid, as bytes. Nothing is learned, so a model stays online.
 
-    Each pixel's gradient (Roberts' cross) is split between the two nearest of ``directions`` directions. Each
-    direction is pooled by Gaussians on a ``grid`` × ``grid`` lattice and raised to ``power``, and every row is
-    scaled to one length. Channels are averaged first. The output is (n, directions · grid · grid), uint8.
+    Each pixel's gradient (Roberts' cross) is split between the two nearest of ``directions`` directions.
+    Each direction is pooled by Gaussians on a ``grid`` × ``grid`` lattice. The square roots, scaled to one
+    length, are the output: (n, directions · grid · grid), uint8. Channels are averaged first.
 
     Parameters
     ----------
@@ -37,14 +37,12 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         deskew: bool = False,
         directions: int = 12,
         grid: int = 6,
-        power: float = 0.4,
         n_jobs: int | None = -1,
     ) -> None:
         self.image_shape = image_shape
         self.deskew = deskew
         self.directions = directions
         self.grid = grid
-        self.power = power
         self.n_jobs = n_jobs
 
     def check_params(self) -> None:
@@ -53,7 +51,6 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             raise ValueError(f"deskew must be true or false, not {self.deskew!r}")
         check_number("directions", self.directions, 4, 64, whole=True)
         check_number("grid", self.grid, 1, 64, whole=True)
-        check_number("power", self.power, 0, 1, open_low=True)
         count_threads(self.n_jobs)
 
     def check_state(self) -> None:
@@ -93,7 +90,7 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         # Images lie along the last axis from here on, so that every step runs over long contiguous stretches.
         pixels = deskew(grey) if self.deskew else np.ascontiguousarray(grey.transpose(1, 2, 0), np.float32)
         pooled = pool_directions(pixels, self.directions, self.grid)
-        features = np.ascontiguousarray(pooled.reshape(-1, len(images)).T) ** np.float32(self.power)
+        features = np.sqrt(pooled.reshape(-1, len(images)).T, order="C")
         typical = np.sqrt(np.einsum("ij,ij->i", features, features) / features.shape[1])
         features *= (TYPICAL_BYTE / np.where(typical > 0, typical, 1))[:, None]
         return np.rint(features.clip(max=255)).astype(np.uint8)

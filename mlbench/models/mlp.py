@@ -7,7 +7,7 @@ from torch.nn.functional import linear
 
 from mlbench.models.base import check_choice, check_number
 from mlbench.models.network import Network, Shapes, Weights, column_moments
-from mlbench.models.network_training import AdamW
+from mlbench.models.network_optimisers import AdamW
 
 WIDE = 256  # features from which bfloat16 pays, and its rounding averages out
 
@@ -34,11 +34,11 @@ class MLP(Network):
     def __init__(
         self,
         hidden: int = 1024,
-        epochs: int = 5,
+        epochs: int = 4,
         min_steps: int = 1000,
         batch_size: int = 256,
-        learning_rate: float = 0.003,
-        smoothing: float = 0.0,
+        learning_rate: float = 0.006,
+        smoothing: float = 0.1,
         bounds: tuple[float, float] | None = None,
         precision: str = "auto",
         random_state: int | np.random.RandomState | None = None,
@@ -62,10 +62,11 @@ class MLP(Network):
         check_number("hidden", self.hidden, 1, whole=True)
         check_number("smoothing", self.smoothing, 0, 1)
         check_choice("precision", self.precision, ("auto", "float32"))
-        if self.bounds is not None and not (
-            np.shape(self.bounds) == (2,) and self.bounds[0] < self.bounds[1]
-        ):
-            raise ValueError(f"bounds must be None or (low, high) with low < high, not {self.bounds!r}")
+        if self.bounds is not None:
+            if np.shape(self.bounds) != (2,):
+                raise ValueError(f"bounds must be None or (low, high), not {self.bounds!r}")
+            check_number("the low end of bounds", self.bounds[0], np.finfo(float).min)
+            check_number("the high end of bounds", self.bounds[1], self.bounds[0], open_low=True)
 
     @property
     def coefs_(self) -> list[np.ndarray]:

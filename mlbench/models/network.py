@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from math import prod
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,8 @@ from torch import Tensor
 
 from mlbench.models import network_training as training
 from mlbench.models.base import Classifier, check_choice, check_number, count_threads
+from mlbench.models.network_optimisers import Optimiser
+from mlbench.models.state import check_array, check_sizes
 
 Shapes = dict[str, tuple[int, ...]]
 Weights = dict[str, Tensor]
@@ -60,7 +63,7 @@ class Network(Classifier, ABC):
         """Roughly how many multiplications the forward pass makes for a row."""
 
     @abstractmethod
-    def _new_optimiser(self, weights: list[Tensor]) -> training.Optimiser:
+    def _new_optimiser(self, weights: list[Tensor]) -> Optimiser:
         """The recipe's optimiser."""
 
     def _rate(self, step: int, steps: int) -> float:
@@ -117,17 +120,11 @@ class Network(Classifier, ABC):
     def check_state(self) -> None:
         """Refuse a stored state whose arrays do not make this network."""
         self.check_params()
-        if np.ndim(self.classes_) != 1 or not len(self.classes_):
-            raise ValueError("classes_ must be a list of one class or more")
-        shapes = self._shapes()
-        if not isinstance(self.weights_, dict) or self.weights_.keys() != shapes.keys():
-            raise ValueError(f"weights_ must hold {', '.join(shapes)}")
-        for name, shape in shapes.items():
-            check_floats(name, self.weights_[name], shape, np.float32)
-        check_floats("offset_", self.offset_, (self.n_features_in_,), np.float64)
-        check_floats("scale_", self.scale_, (self.n_features_in_,), np.float64)
-        if (self.scale_ <= 0).any():
-            raise ValueError("scale_ must be positive")
+        _, n_features = check_sizes(self)
+        for name, shape in self._shapes().items():
+            check_array(SimpleNamespace(**self.weights_), name, "f", shape)
+        check_array(self, "offset_", "f", (n_features,))
+        check_array(self, "scale_", "f", (n_features,), low=np.finfo(float).tiny)
 
     def __getstate__(self) -> dict[str, Any]:
         """Everything but the optimiser's moments, which would triple the size of a stored model."""
@@ -149,9 +146,8 @@ class Network(Classifier, ABC):
 
         w = self._tensors(device)
         trained = [tensor for name, tensor in w.items() if ".running_" not in name]
-        if getattr(self, "_optimiser", None) is None:
-            self._optimiser: training.Optimiser | None = self._new_optimiser(trained)
-        assert self._optimiser is not None
+        if not hasattr(self, "_optimiser"):
+            self._optimiser = self._new_optimiser(trained)
         noise = torch.Generator(device).manual_seed(int(random.randint(2**31)))
         n_batches = training.count_batches(len(rows), self.batch_size)
         passes = max(self.epochs, training.count_batches(min_steps, n_batches))
@@ -179,7 +175,7 @@ class Network(Classifier, ABC):
         return self
 
     def _make_weights(self, random: np.random.RandomState, earlier: np.ndarray | None) -> None:
-        """Draw weights as torch's layers do. Given the places of ``earlier`` classes, keep what was learned."""
+        """Draw weights as torch's layers do. Given ``earlier`` classes' places, keep what is learned."""
         shapes = self._shapes()
         weights = {}
         for name, shape in shapes.items():
@@ -191,7 +187,8 @@ class Network(Classifier, ABC):
                 weights[name] = np.full(shape, part in ("weight", "running_var"), np.float32)
             if earlier is not None:
                 weights[name][earlier if layer == "output" else ...] = self.weights_[name]
-        self.weights_, self._optimiser = weights, None
+        self.weights_ = weights
+        vars(self).pop("_optimiser", None)
 
     def _tensors(self, device: torch.device) -> Weights:
         return {name: as_tensor(array, device) for name, array in self.weights_.items()}
@@ -208,7 +205,7 @@ class Network(Classifier, ABC):
             values = rows.astype(exact, order="C")
             values -= offset
             values /= scale
-            return as_tensor(values.astype(np.float32, copy=False), device)
+            return as_tensor(values, device)
 
         return scaled
 
@@ -227,16 +224,8 @@ class Network(Classifier, ABC):
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
-    """``array`` on ``device``, sharing its memory where it can."""
-    return torch.from_numpy(np.require(array, requirements="CW")).to(device)
-
-
-def check_floats(name: str, array: Any, shape: tuple[int, ...], dtype: type) -> None:
-    """Refuse a stored array of another shape or type, or one that is not finite."""
-    if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype == dtype):
-        raise ValueError(f"{name} must be a {dtype.__name__} array of shape {shape}")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{name} must be finite")
+    """``array`` as float32 on ``device``, sharing its memory where it can."""
+    return torch.from_numpy(np.require(array, np.float32, "CW")).to(device)
 
 
 def column_moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from mlbench.models.network_training import AdamW, has_native_bfloat16, one_cycle, train
+from mlbench.models.network_optimisers import AdamW
+from mlbench.models.network_training import has_native_bfloat16, one_cycle, train
 
 SHARPNESS = 40.0  # cosines times this are the softmax's inputs
 BATCH_SIZE = 512
@@ -58,7 +59,7 @@ def train_head(
 
 def best_rows(head: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each query, the head's highest-scoring row and that score."""
-    vectors = torch.from_numpy(head)
+    vectors = torch.from_numpy(head).float()
     found = [
         (block @ vectors.T).max(dim=1)
         for block in torch.from_numpy(queries).split(1 + MOST_SCORES // len(head))

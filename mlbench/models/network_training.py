@@ -1,64 +1,15 @@
-"""The one training loop of the torch models, its optimisers, and where it runs.
-
-The optimisers call torch's functional forms, since its optimiser classes import a compiler on first use,
-which would put a second of imports inside the training time.
-"""
+"""The one training loop of the torch models, and where it runs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from contextvars import copy_context
-from typing import Protocol
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adadelta import adadelta
-from torch.optim.adamw import adamw
 
 from mlbench.models import progress
+from mlbench.models.network_optimisers import Optimiser
 from mlbench.schema import UserError
-
-
-class Optimiser(Protocol):
-    """Moves weights against their gradients, in place, remembering what it needs between steps."""
-
-    def step(self, weights: list[Tensor], gradients: list[Tensor], rate: float) -> None: ...
-
-
-class AdamW:
-    """Adam with decoupled weight decay (Loshchilov and Hutter, 2019)."""
-
-    def __init__(self, weights: list[Tensor], decay: float) -> None:
-        self.decay = decay
-        self.means = [torch.zeros_like(weight) for weight in weights]
-        self.squares = [torch.zeros_like(weight) for weight in weights]
-        self.steps = [weight.new_zeros(()) for weight in weights]
-
-    def step(self, weights: list[Tensor], gradients: list[Tensor], rate: float) -> None:
-        adamw(
-            *(weights, gradients, self.means, self.squares, [], self.steps),
-            fused=True,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.99,
-            lr=rate,
-            weight_decay=self.decay,
-            eps=1e-8,
-            maximize=False,
-        )
-
-
-class Adadelta:
-    """Adadelta (Zeiler, 2012), with torch's defaults."""
-
-    def __init__(self, weights: list[Tensor]) -> None:
-        self.squares = [torch.zeros_like(weight) for weight in weights]
-        self.deltas = [torch.zeros_like(weight) for weight in weights]
-        self.steps = [torch.zeros(()) for _ in weights]
-
-    def step(self, weights: list[Tensor], gradients: list[Tensor], rate: float) -> None:
-        state = (self.squares, self.deltas, self.steps)
-        adadelta(weights, gradients, *state, lr=rate, rho=0.9, eps=1e-6, weight_decay=0.0, maximize=False)
 
 
 def one_cycle(step: int, steps: int) -> float:
@@ -116,12 +67,6 @@ def train(
     return curve
 
 
-def progress_part(start: float, end: float) -> AbstractContextManager[None]:
-    """Pass on progress from within as the stretch from ``start`` to ``end`` of the whole."""
-    outside = copy_context()
-    return progress.listen(lambda done: outside.run(progress.report, start + done * (end - start), 1))
-
-
 def has_native_bfloat16(device: torch.device) -> bool:
     """Whether this is a CPU that multiplies bfloat16 in hardware. Emulating it is slower than float32."""
     return (
@@ -142,8 +87,8 @@ def running_on(device: torch.device, threads: int) -> Iterator[None]:
     """Run torch on ``threads`` threads, with repeatable float32 GPU convolutions, and then put it back."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
-    # Once a block this large has been freed, glibc keeps each step's activations for the next step, where it
-    # would return them to the system and fault them in again. The block is never touched, so it costs nothing.
+    # Once a block this large has been freed, glibc keeps a step's activations for the next step, where it
+    # would return them to the system and fault them in again. It is never touched, so it costs nothing.
     np.empty(31 << 20, np.uint8)
     try:
         if device.type == "cuda":
