@@ -8,10 +8,12 @@ from functools import cache
 
 from mlbench.cli import groups, overrides
 from mlbench.cli.config import Composer, composing
+from mlbench.cli.display import Display
 from mlbench.cli.overrides import Setting, Sweep
-from mlbench.figures.source import Source
+from mlbench.figures.source import Source, data_name
 from mlbench.report.text import plain
 from mlbench.runner.spelling import unknown
+from mlbench.runner.supervisor import Watcher
 from mlbench.schema import Case, UserError
 
 
@@ -54,7 +56,15 @@ def sourcing(arguments: list[str], config_dir: str | None) -> Iterator[Source]:
         }
         typed = {key: [str(setting) for setting in settings] for key, settings in sweep.items()}
         results_dir = composer.compose(shared).results_dir
-        yield Source(typed, lambda words: compose(*words), results_dir, say, explainers, experiment)
+        yield Source(typed, lambda words: compose(*words), results_dir, say, _running, explainers, experiment)
+
+
+@contextmanager
+def _running(case: Case) -> Iterator[Watcher]:
+    say(f"Running {case.model.name} on {data_name(case)}")
+    with Display() as display:
+        display.begin(case)
+        yield display.stage
 
 
 def _check_keys(composer: Composer, sweep: Sweep, group: str) -> None:

@@ -35,14 +35,14 @@ def source_rows(data: Dataset, rows: Any) -> np.ndarray:
     return np.asarray(rows, int) if data.train_ids is None else data.train_ids[np.asarray(rows, int)]
 
 
-def number(value: float) -> str:
-    """Up to five figures, and every figure of a large number."""
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value + 0.0:.5g}"
+def number(value: float, figures: int = 5) -> str:
+    """Up to so many figures, and every figure of a large number."""
+    return f"{value:,.0f}" if 10**figures <= abs(value) < 1e15 else f"{value + 0.0:.{figures}g}"
 
 
 @dataclass(frozen=True)
 class Account:
-    """``inputs`` is test sample ``index`` as the model received it. ``mistakes`` are all that it got wrong."""
+    """``inputs`` is test sample ``index`` as the model received it. ``mistakes`` are those it got wrong."""
 
     case: Case
     fit: Fitted
@@ -135,6 +135,8 @@ class Account:
         """A value or a range of an input, given in the user's units."""
         if self.is_flag(feature) and {low, high} <= {0, 1}:
             return ("no", "either", "yes")[int(low + high)]
+        if self.is_flag(feature) and low == high:
+            return f"{low:.0%} yes"
         low, high = (
             0.0 if abs(v) < 1e-9 * self._step[feature] else v for v in (low, high)
         )  # rounding's dust
@@ -166,7 +168,9 @@ class Account:
             return (
                 list(range(len(self.inputs))[:MOST_FEATURES]) if boxed and not self.data.image_shape else []
             )
-        ranked = np.argsort(-abs(parts), kind="stable")[:MOST_FEATURES]
+        ranked = np.argsort(-abs(parts), kind="stable")[
+            : min(MOST_FEATURES, np.count_nonzero(parts) or len(parts))
+        ]
         return ranked[np.argsort(-parts[ranked], kind="stable")].tolist()
 
     def threshold(self, split: Split) -> float:

@@ -14,7 +14,7 @@ from mlbench.figures.images import montage, pictures, signed
 from mlbench.figures.style import INK, MUTED, RULE, Classes, canvas, dot, text, wrap
 from mlbench.schema import Reference
 
-WIDTH, SLOTS = 9, 7
+WIDTH, SLOTS = 8.4, 6
 MOST_STEPS, RANGE_ROWS = 30, 5000
 Strip = tuple[float, Callable[[SubFigure], None]]  # a height in inches, and what fills it
 
@@ -38,7 +38,7 @@ def draw(account: Account) -> Figure:
 
 def _words(account: Account) -> Strip:
     told = [*account.references.items(), *(("Voter", voter) for voter in account.why.neighbors[:10])]
-    words = wrap("\n".join(f"{role}: {text(account.describe(each), 250)}" for role, each in told), 125)
+    words = wrap("\n".join(f"{role}: {text(account.describe(each), 250)}" for role, each in told), 118)
 
     def fill(part: SubFigure) -> None:
         part.text(0.1 / WIDTH, 1, words, va="top", linespacing=1.5)
@@ -76,13 +76,13 @@ def _image_strips(account: Account) -> list[Strip]:
         rows[f"The votes: {len(voters)} of {len(why.neighbors)}"] = named
     tall = 1.25 * sample.shape[0] / sample.shape[1] + 0.3
     return [
-        (tall * bool(shown) + 0.45 * bool(title), partial(_images, title, shown))
+        (tall * bool(shown) + (0.35 if title else 0.2), partial(_images, title, shown))
         for title, shown in rows.items()
     ]
 
 
 def _training_images(account: Account, rows: Any) -> list[tuple[np.ndarray, str]]:
-    images = pictures(take(account.data.X_train, np.array(rows)), account.data) if len(rows) else []
+    images = pictures(take(account.data.X_train, np.array(rows, int)), account.data)
     return [(image, f"row {row}") for image, row in zip(images, source_rows(account.data, rows), strict=True)]
 
 
@@ -102,7 +102,7 @@ def _shown(account: Account, reference: Reference) -> list[tuple[np.ndarray, str
 
 def _images(title: str, shown: list[tuple[np.ndarray, str]], part: SubFigure) -> None:
     if title:
-        part.suptitle(wrap(title, 125), x=0.1 / WIDTH, ha="left", fontsize=9)
+        part.suptitle(wrap(title, 118), x=0.1 / WIDTH, ha="left", fontsize=9)
     if shown:
         ax = part.subplots()
         montage(ax, [[image for image, _ in shown]], gap=0.14, framed=True)
@@ -136,7 +136,8 @@ def _gauges(ax: Axes, account: Account, features: list[int], labels: list[str]) 
 
 def _path(account: Account, part: SubFigure) -> None:
     ax, path = part.subplots(), account.why.path[:MOST_STEPS]
-    labels = [f"{text(account.test(split), 50)}  (is {account.value(split.feature)})" for split in path]
+    values = ["" if account.is_flag(s.feature) else f"  (is {account.value(s.feature)})" for s in path]
+    labels = [text(account.test(split), 50) + value for split, value in zip(path, values, strict=True)]
     place = _gauges(ax, account, [split.feature for split in path], labels)
     shade = Classes(account.data).colour(account.why.label)
     for i, split in enumerate(path):

@@ -25,7 +25,7 @@ def lines(account: Account, width: int) -> Iterator[str]:
     if any(reference.rows for reference in account.references.values()):
         notes.append("Rows are numbered from 0, in the order of the data's source.")
     if count := len(account.mistakes):
-        listed = ", ".join(map(str, account.mistakes[:MOST_MISTAKES])) + " ..." * (count > MOST_MISTAKES)
+        listed = ", ".join(map(str, account.mistakes[:MOST_MISTAKES])) + "..." * (count > MOST_MISTAKES)
         notes.append(
             f"The model gets {count:,} of {len(account.data.y_test):,} samples wrong: --index {listed}"
         )
@@ -61,7 +61,7 @@ def _features(account: Account) -> Table:
             columns[role] = [account.span(f, *corners[:, f]) for f in features]
     caption = "The features"
     if parts is not None and account.why.rival:
-        columns["Part"] = [f"{parts[f] + 0.0:+.3g}" for f in features]
+        columns["Part"] = ["+" * bool(parts[f] > 0) + number(parts[f], 3) for f in features]
         caption = f"What separates them: a positive part speaks for {account.why.label}, a negative one for "
         caption += str(account.why.rival.label)
     if len(features) < len(account.inputs):

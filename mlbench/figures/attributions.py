@@ -31,8 +31,10 @@ def draw(source: Source) -> Figure:
     found = np.array([each.winner.rows[0] for each in explanations])
     pairs = map(pair, pictures(take(data.X_test, asked), data), pictures(take(data.X_train, found), data))
 
-    caption = "Test images drawn at random, by true class. Beneath each pair: its --index for mlbench explain → the "
-    caption += "training row. A wrong answer is marked with the class that was given."
+    caption = (
+        "Test images drawn at random, by true class. Beneath each pair: its --index for mlbench explain → "
+        "the training row. A wrong answer is marked with the class that was given."
+    )
     if any(each.winner.rows[1:] for each in explanations):
         caption += " Where several rows built a category, the first is shown."
     title = f"What {text(case.model.name)} retrieves on {name} ({fit.result.accuracy:.2%} right)"

@@ -6,10 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from mlbench.figures.plane import Plane
 from mlbench.figures.source import Fitted, Source, on_own_columns
-from mlbench.figures.style import INK, canvas, key, shape, text
+from mlbench.figures.style import INK, canvas, dots, key, shape, text
 
 MODELS = ("artmap rho=0.95", "artmap rho=1.0", "nn_euclidean", "svm", "bayes", "mlp")
 MOST_POINTS = 3000
@@ -23,17 +24,18 @@ def draw(source: Source) -> Figure:
     fits = source.fit_all(cases)
     surfaces = [_heights(plane, fit) for fit in fits]
     rows, columns = shape(len(fits) + sum(surface is not None for surface in surfaces), 4)
-    caption = f"Dots are training rows. Accuracy is on {len(data.y_test):,} {fits[0].result.evaluate} rows."
+    some = f" (the first {MOST_POINTS:,})" if len(data.y_train) > MOST_POINTS else ""
+    caption = (
+        f"Dots are training rows{some}. Accuracy is on {len(data.y_test):,} {fits[0].result.evaluate} rows."
+    )
     side = 3.1 if columns > 2 else 4.6
     figure = canvas(side * columns + 0.8, (side + 0.25) * rows, f"Decision regions on {name}", caption)
-    cells = iter(figure.add_gridspec(rows, columns))  # type: ignore[call-overload]
+    cells = iter(figure.add_gridspec(rows, columns))
     for fit, surface in zip(fits, surfaces, strict=True):
         ax = figure.add_subplot(next(cells))
         plane.regions(ax, fit.pipeline)
         shown = slice(MOST_POINTS)
-        ax.scatter(
-            *plane.points[shown].T, c=plane.classes.colours(data.y_train[shown]), s=side * 1.3, linewidths=0
-        )
+        dots(ax, plane.points[shown], c=plane.classes.colours(data.y_train[shown]), s=side * 1.3)
         ax.set_title(f"{_name(fit)}: {fit.result.accuracy:.2%}\n{_overlay(ax, plane, fit)}")
         if surface:
             ax = figure.add_subplot(next(cells), projection="3d")
@@ -68,18 +70,18 @@ def _overlay(ax: Axes, plane: Plane, fit: Fitted) -> str:
         corners = np.stack([low, np.c_[high[:, 0], low[:, 1]], high, np.c_[low[:, 0], high[:, 1]]], axis=1)
         ax.add_collection(PolyCollection(list(corners), facecolors="none", edgecolors=shades, linewidths=0.6))
         is_point = (low == high).all(axis=1)
-        ax.scatter(
-            *low[is_point][:MOST_POINTS].T, c=shades[is_point][:MOST_POINTS], s=5, marker="s", linewidths=0
-        )
+        dots(ax, low[is_point][:MOST_POINTS], c=shades[is_point][:MOST_POINTS], s=5, marker="s")
         return f"{len(low):,} boxes" + (", each a point" if is_point.all() else "")
     if hasattr(model, "support_vectors_"):
-        ax.scatter(*units(model.support_vectors_).T, s=22, facecolors="none", **marks)
+        dots(ax, units(model.support_vectors_), s=22, facecolors="none", **marks)
         return f"{len(model.support_vectors_):,} support vectors, ringed"
     if hasattr(model, "means_"):
         shades = plane.classes.colours(model.classes_)
-        ax.scatter(*units(model.means_).T, c=shades, s=70, marker="P", **{**marks, "edgecolors": "white"})
+        halo = [withStroke(linewidth=3, foreground="white")]
+        for i, (mean, shade) in enumerate(zip(units(model.means_), shades, strict=True)):
+            ax.plot(*mean, "+x"[i % 2], color=shade, markersize=22 - 13 * (i % 2), mew=1.8, path_effects=halo)
         return "class means, as crosses"
     if hasattr(model, "centroids_"):
-        ax.scatter(*units(model.centroids_).T, c="white", s=30, marker="D", **marks)
+        dots(ax, units(model.centroids_), c="white", s=18, marker="D", **marks)
         return f"{len(model.centroids_):,} centroids, as diamonds"
     return "" if fit.result.parameters is None else f"{fit.result.parameters:,} stored numbers"

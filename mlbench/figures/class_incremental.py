@@ -17,7 +17,7 @@ def draw(source: Source) -> Figure:
     found, left_out = groups(source, Wanted(MODELS, protocol="class_incremental"))
     parts = by_machine(found)
     everything = [row for _, rows in parts for row in rows]
-    caption = "Each class's rows are gone before the next arrives. Accuracy is on the test rows of the classes so far. "
+    caption = "A class's rows are gone before the next arrives. Accuracy is over the classes so far. "
     height = max(3.8, 0.4 * max(len(rows) for _, rows in parts))
     figure = canvas(
         13,
@@ -43,7 +43,7 @@ def draw(source: Source) -> Figure:
         _dots(speed, rows, "learn_one_ms", look)
         speed.set(xlabel="milliseconds to learn one more row", yticks=[])
         if times := [time for row in rows if (time := row.mean("learn_one_ms"))]:
-            logarithmic(speed, times, margin=0.5)
+            logarithmic(speed, times, margin=0.4, ticks=5)
     key(figure, [(line, wrap(text(name, 60), 30)) for name, line in lines.items()])
     return figure
 
@@ -51,7 +51,7 @@ def draw(source: Source) -> Figure:
 def _dots(ax: Axes, rows: list[Row], quantity: str, look: dict[str, dict]) -> None:
     for y, row in enumerate(rows):
         if (value := row.mean(quantity)) is not None:
-            ax.plot(value, y, clip_on=False, **look[row.label] | {"markersize": 7})
+            ax.plot(value, y, clip_on=False, markersize=7, **look[row.label])
             label = numbers.format_of(quantity)(value)
             ax.annotate(label, (value, y), (7, 0), textcoords="offset points", va="center", fontsize=8)
     ax.set(yticks=range(len(rows)), ylim=(len(rows) - 0.5, -0.5))

@@ -28,13 +28,14 @@ def draw(source: Source) -> Figure:
     side *= 1.4 if len(shown) == 1 else 1
     rows, columns = shape(len(shown), 4)
     caption = "Cells count test rows, over all of a model's seeds and folds. " + more + left_out
-    figure = canvas(side * columns + 1, (side + 0.3) * rows, "Confusion matrices", caption)
+    one_group = len({title for title, _ in shown}) == 1
+    heading = "Confusion matrices" + f" on {text(shown[0][0], 100)}" * one_group
+    figure = canvas(side * columns + 1, (side + 0.4) * rows, heading, caption)
     axes = panels(figure, len(shown), 4)
     for ax, (title, row) in zip(axes, shown, strict=True):
         image = _matrix(ax, row)
-        ax.set_title(
-            wrap(f"{text(row.label, 70)}: {numbers.percent(row.accuracy)}\n{text(title, 70)}", int(11 * side))
-        )
+        name = f"{text(row.label, 70)}: {numbers.percent(row.accuracy)}"
+        ax.set_title(wrap(name if one_group else f"{name}\n{text(title, 70)}", int(11.5 * side)))
     bar = figure.colorbar(
         image, ax=axes, label="share of the true class", shrink=0.7 / rows, aspect=25, pad=0.02
     )
@@ -51,7 +52,7 @@ def _matrix(ax: Axes, row: Row) -> AxesImage:
     slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if any(n[2:] for n in names) else {}
     ax.set_xticks(range(len(names)), names, **slanted)  # type: ignore[arg-type]
     ax.set_yticks(range(len(names)), names)
-    ax.set(xlabel="given class", ylabel="true class")
+    ax.set(xlabel="predicted class", ylabel="true class")
     ax.tick_params(length=0)
     ax.spines[:].set(visible=True, color=RULE)
     if len(classes) <= MOST_COUNTED:

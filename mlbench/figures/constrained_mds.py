@@ -30,9 +30,8 @@ def draw(source: Source) -> Figure:
     title = f"Constrained MDS of {name}, with class {text(labels[centre])} at the centre"
     figure = canvas(9.5, 6.2, title, caption + disc.legend())
     axes = figure.subplot_mosaic([["end", "start"], ["end", "stress"]], width_ratios=[2.1, 1])
-    disc.paint(axes["end"], sectors, steps[-1], size=1.15)
-    disc.paint(axes["start"], sectors, steps[0], size=0.8)
-    axes["start"].texts[centre].set_y(0.2)  # off the class's starting spot
+    disc.paint(axes["end"], disc.scene(centre, steps[-1]), size=1.15)
+    disc.paint(axes["start"], disc.scene(centre, steps[0]), size=0.8)
     axes["start"].set_title("At the start: one spot per class")
 
     ax = axes["stress"]

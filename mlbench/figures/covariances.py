@@ -21,12 +21,12 @@ def draw(source: Source) -> Figure:
     on_own_columns(case := source.case("mnist", "bayes"))
     model = source.fitted(case).model
     caption = (
-        f"Each panel is a {height}×{width} grid of {height}×{width} maps. The map at a pixel's place shows how every "
-        "pixel varies with that one. Each class has its own colour scale."
+        f"Each panel is a {height}×{width} grid of {height}×{width} maps. The map at a pixel's place "
+        "shows how every pixel varies with that one. Each class has its own colour scale."
     )
     rows, columns = shape(len(model.classes_) + 1, 4)
     figure = canvas(2.9 * columns, 3.1 * rows * height / width, f"Bayes covariance maps of {name}", caption)
-    figure.set_dpi(220)
+    figure.set_dpi(290)  # a dot for each covariance of a 28×28 image
     *axes, last = panels(figure, len(model.classes_) + 1, 4, xticks=[], yticks=[])
     maps = [pixel_maps(covariance, height, width) for covariance in model.covariances_]
     for ax, label, grid in zip(axes, model.classes_, maps, strict=True):
@@ -48,6 +48,6 @@ def draw(source: Source) -> Figure:
 
 
 def pixel_maps(covariance: np.ndarray, height: int, width: int) -> np.ndarray:
-    """``maps[i, j]`` is the image of every pixel's covariance with pixel (i, j), over the mean of its channels."""
+    """``maps[i, j]`` is the image of every pixel's covariance with pixel (i, j). Channels are averaged."""
     channels = len(covariance) // (height * width)
     return covariance.reshape(height, width, channels, height, width, channels).mean(axis=(2, 5))

@@ -20,9 +20,9 @@ def draw(source: Source) -> Figure:
     crossing = int(((corners.min(axis=0) < 0) & (corners.max(axis=0) > 0)).sum())
 
     caption = (
-        f"All {len(bias):,} crease lines are drawn for each class; {crossing:,} cross the view. A dark line bends "
-        "the class's surface down, a light one up; the sharper the bend, the stronger the line. The network gives "
-        f"the class whose surface is highest, and is {fit.result.accuracy:.2%} right."
+        f"All {len(bias):,} crease lines are drawn for each class; {crossing:,} cross the view. "
+        "A dark line bends the class's surface down, a light one up; the sharper the bend, the stronger "
+        f"the line. The highest surface gives the class, and is {fit.result.accuracy:.2%} right."
     )
     rows, columns = shape(len(labels) + 1, 4)
     figure = canvas(
@@ -48,7 +48,7 @@ def draw(source: Source) -> Figure:
 def crease_lines(
     weights: np.ndarray, bias: np.ndarray, low: np.ndarray, high: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both ends of each neuron's crease, which span the rectangle, and its slope per side of the rectangle."""
+    """The ends of each neuron's crease, beyond the rectangle, and its slope per side of the rectangle."""
     middle, span = (low + high) / 2, high - low
     normals = (weights[0] * span[0]) + 1j * (weights[1] * span[1])
     slopes = abs(normals)

@@ -10,7 +10,7 @@ from mlbench.datasets.splits import take
 from mlbench.figures.images import montage, name_rows, pictures
 from mlbench.figures.samples import column_names, per_class
 from mlbench.figures.source import Source
-from mlbench.figures.style import Classes, canvas, text
+from mlbench.figures.style import Classes, canvas, dots, text
 from mlbench.schema import Dataset, Unsupported
 
 IMAGES_PER_CLASS = 8
@@ -47,7 +47,7 @@ def _points(ax: Axes, data: Dataset, seed: int) -> None:
             telling = np.nan_to_num(f_classif(table.fillna(table.mean()), y)[0])
         table = table.iloc[:, np.sort(np.argsort(-telling)[:2])]
     classes = Classes(data)
-    ax.scatter(*table.to_numpy().T, c=classes.colours(y), s=12, linewidths=0)
+    dots(ax, table.to_numpy(), c=classes.colours(y), s=12)
     ax.set(xlabel=text(table.columns[0], 50), ylabel=text(table.columns[1], 50), box_aspect=1)
     handles, names = zip(*classes.entries(), strict=True)
     ax.legend(handles, [f" {name}" for name in names], title="class", loc="upper left", bbox_to_anchor=(1, 1))

@@ -1,10 +1,11 @@
 """Samples laid out in the regions of a disc, as ``constrained_mds`` and ``hypersphere`` draw them."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Wedge
+from matplotlib.collections import PolyCollection
 from sklearn.metrics import euclidean_distances
 
 from mlbench.figures import regions
@@ -13,6 +14,18 @@ from mlbench.figures.style import Classes, chip, ink_on, text, tint
 from mlbench.schema import Dataset
 
 PER_CLASS, MOST_POINTS = 100, 1000
+
+
+class Scene(NamedTuple):
+    """Where everything is: each region's border, middle and name tag, and each sample."""
+
+    outlines: np.ndarray
+    middles: np.ndarray
+    tags: np.ndarray
+    points: np.ndarray
+
+    def towards(self, other: "Scene", share: float) -> "Scene":
+        return Scene(*(here + share * (there - here) for here, there in zip(self, other, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -41,27 +54,27 @@ class Disc:
         """Where the samples are at the start and after each step, with class ``centre`` in the middle."""
         return list(regions.relax(self.view(centre)[self.members], self.lengths))
 
-    def paint(
-        self, ax: Axes, sectors: regions.Sectors, points: np.ndarray | None = None, size: float = 1
-    ) -> None:
-        """Draw the regions in full colour, or pale beneath the samples' ``points``. ``size`` scales the marks."""
+    def scene(self, centre: int, points: np.ndarray) -> Scene:
+        sectors = self.view(centre)
+        tags = np.where(sectors.inner > 0, 1.1 * np.exp(1j * sectors.angle), 0.72j * regions.CORE)
+        return Scene(sectors.outlines(), sectors.middles(), tags, points)
+
+    def paint(self, ax: Axes, scene: Scene, *, samples: bool = True, size: float = 1) -> None:
+        """Draw the regions in full colour, or pale beneath the ``samples``. ``size`` scales the marks."""
         ax.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect=1)
         ax.set_axis_off()
-        for i in np.argsort(-sectors.outer, kind="stable"):
-            span = np.degrees(sectors.angle[i] + sectors.half[i] * np.array([-1, 1]))
-            fill = self.colours[i] if points is None else tuple(tint(self.colours[i], 0.14))
-            width = sectors.outer[i] - sectors.inner[i] if sectors.inner[i] else None
-            wedge = Wedge((0, 0), sectors.outer[i], *span, width=width)
-            wedge.set(facecolor=fill, edgecolor="white", linewidth=1.2 * size)
-            ax.add_artist(wedge)
-        if points is None:
-            spots = sectors.middles()
-        else:
+        order = np.argsort(-abs(scene.middles), kind="stable")
+        borders = [np.c_[outline.real, outline.imag] for outline in scene.outlines[order]]
+        fills = [tint(self.colours[i], 0.14 if samples else 1) for i in order]
+        ax.add_collection(
+            PolyCollection(borders, facecolors=fills, edgecolors="white", linewidths=1.2 * size)
+        )
+        if samples:
             shades = np.array([tint(shade, 1) for shade in self.colours])[self.members]
-            ax.scatter(points.real, points.imag, c=shades, s=10 * size**2, linewidths=0, zorder=2)
-            spots = sectors.middles() * (1.1 / ((1 + regions.CORE) / 2))
+            ax.scatter(scene.points.real, scene.points.imag, c=shades, s=10 * size**2, linewidths=0)
+        spots = scene.tags if samples else scene.middles
         for name, shade, spot in zip(self.names(), self.colours, spots, strict=True):
-            look = {"color": ink_on(shade), "fontweight": "bold"} if points is None else chip(shade)
+            look = chip(shade) if samples else {"color": ink_on(shade), "fontweight": "bold"}
             mark = ax.text(spot.real, spot.imag, name, ha="center", va="center", **look)
             mark.set(fontsize=max(7, 10 * size), in_layout=False)
 

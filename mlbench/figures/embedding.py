@@ -1,13 +1,16 @@
 """The training rows in two and three dimensions, by scikit-learn's t-SNE."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 from matplotlib.figure import Figure
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from mlbench.figures.samples import comparable
 from mlbench.figures.source import Source
-from mlbench.figures.style import RULE, Classes, canvas, chip, key, text
+from mlbench.figures.style import RULE, Classes, canvas, chip, dots, key, text
 from mlbench.schema import Unsupported
 
 MOST_ROWS = 2000
@@ -30,19 +33,23 @@ def draw(source: Source) -> Figure:
     )
     figure = canvas(10.5, 4.8, f"t-SNE of {name}", caption)
 
-    flat, points = figure.add_subplot(1, 2, 1), _embed(X, 2, source.seed)
-    flat.scatter(*points.T, c=classes.colours(y), s=9, linewidths=0)
+    with ThreadPoolExecutor() as pool:
+        points, cloud = pool.map(lambda dimensions: _embed(X, dimensions, source.seed), (2, 3))
+    flat = figure.add_subplot(1, 2, 1)
+    dots(flat, points, c=classes.colours(y), s=9)
     flat.set(title="Two dimensions", xticks=[], yticks=[], box_aspect=1)
     flat.spines[:].set(visible=True, color=RULE)
     names = [text(label) for label in classes.labels]
     if len(names) <= 10 and max(map(len, names)) <= 2:
         for label in np.unique(y):
             x, height = np.median(points[y == label], axis=0)
-            flat.text(x, height, text(label), ha="center", va="center", **chip(classes.colour(label)))
+            mark = flat.text(x, height, text(label), ha="center", va="center", **chip(classes.colour(label)))
+            mark.get_bbox_patch().set(edgecolor="white", linewidth=1.2)  # type: ignore[union-attr]
 
     solid = figure.add_subplot(1, 2, 2, projection="3d")
-    solid.scatter(*_embed(X, 3, source.seed).T, c=classes.colours(y), s=7, linewidths=0, depthshade=False)
+    solid.scatter(*cloud.T, c=classes.colours(y), s=7, linewidths=0, depthshade=False)
     solid.set(title="Three dimensions", xticks=[], yticks=[], zticks=[])
+    solid.set(**dict(zip(("xlim", "ylim", "zlim"), np.quantile(cloud, [0.01, 0.99], axis=0).T, strict=True)))
     key(figure, classes.entries(), "class")
     return figure
 
@@ -51,4 +58,5 @@ def _embed(X: np.ndarray, dimensions: int, seed: int) -> np.ndarray:
     start = "pca" if X.shape[1] >= dimensions else "random"
     perplexity = min(30, (len(X) - 1) / 3)
     tsne = TSNE(dimensions, perplexity=perplexity, init=start, max_iter=500, angle=0.7, random_state=seed)
-    return tsne.fit_transform(X)
+    with threadpool_limits(1, "openmp"):  # its many short loops stall on a busy machine
+        return tsne.fit_transform(X)

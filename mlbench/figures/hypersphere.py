@@ -1,6 +1,7 @@
 """Each class in turn at the centre, bordering all the others: as regions, and as samples."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -25,33 +26,28 @@ def draw(source: Source) -> Figure:
     for centre, label in enumerate(disc.labels):
         row, column = divmod(centre, columns)
         above, below = (figure.add_subplot(grid[2 * row + i, column]) for i in range(2))
-        disc.paint(above, disc.view(centre), size=0.9)
-        disc.paint(below, disc.view(centre), disc.steps(centre)[-1], size=0.5)
+        scene = disc.scene(centre, disc.steps(centre)[-1])
+        disc.paint(above, scene, samples=False, size=0.9)
+        disc.paint(below, scene, size=0.5)
         above.set_title(f"{text(label, 14)} at the centre")
     return figure
 
 
 def animate(source: Source) -> Iterator[tuple[Figure, int]]:
-    """The frames with their milliseconds. Between views, each sample keeps to its moving region."""
+    """The frames with their milliseconds. Between views, everything moves in a straight line."""
     name, data = source.data("mnist")
     disc = Disc.of(data, source.seed)
-    views = [disc.view(centre) for centre in range(len(disc.labels))]
-    places = [view[disc.members].locate(disc.steps(centre)[-1]) for centre, view in enumerate(views)]
+    scenes = [disc.scene(centre, disc.steps(centre)[-1]) for centre in range(len(disc.labels))]
     figure = canvas(7.6, 3.9, f"{name}: every class borders every other", CAPTION + disc.legend())
     figure.set_dpi(100)
     left, right = figure.subplots(1, 2)
-    for centre in range(len(views)):
-        following = (centre + 1) % len(views)
+    left.set_title("Regions")
+    right.set_title(f"{len(disc.members):,} training rows")
+    for scene, following in pairwise([*scenes, scenes[0]]):
         for share in (1 - np.cos(np.linspace(0, np.pi, FRAMES_PER_TURN, endpoint=False))) / 2:
-            sectors = views[centre].towards(views[following], share)
-            depth, turn = places[centre] + share * (places[following] - places[centre])
-            for ax, title, points in (
-                (left, "Regions", None),
-                (right, f"{len(disc.members):,} training rows", sectors[disc.members].point(depth, turn)),
-            ):
-                for artist in (*ax.patches, *ax.collections, *ax.texts):
+            for ax in (left, right):
+                for artist in (*ax.collections, *ax.texts):
                     artist.remove()
-                disc.paint(ax, sectors, points, size=0.9)
-                ax.set_title(title)
+                disc.paint(ax, scene.towards(following, share), samples=ax is right, size=0.9)
             yield figure, TURN_MS if share else HOLD_MS
             figure.set_layout_engine("none")  # the first frame's layout serves them all

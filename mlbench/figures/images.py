@@ -37,8 +37,8 @@ def pictures(rows: Any, data: Dataset) -> np.ndarray:
 
 
 def signed(values: np.ndarray) -> np.ndarray:
-    """RGB for values of either sign: red above zero, blue below, full at the 99.9th percentile of size."""
-    limit = np.quantile(abs(values), 0.999) or abs(values).max() or 1
+    """RGB for values of either sign: red above zero, blue below, full at the 99.3rd percentile of size."""
+    limit = np.quantile(abs(values), 0.993) or abs(values).max() or 1
     return colormaps["RdBu_r"](0.5 + 0.5 * values / limit)[..., :3]
 
 

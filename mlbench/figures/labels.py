@@ -1,9 +1,11 @@
 """Names for the points of a chart, placed so that they cover neither each other nor a point."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
 
 from mlbench.figures.style import INK, MUTED
 
@@ -26,11 +28,12 @@ def _squares(centres: np.ndarray, half: np.ndarray | float) -> np.ndarray:
 
 
 def name_points(
-    ax: Axes, points: Sequence[tuple[float, float]], names: Sequence[str], avoid: np.ndarray
+    ax: Axes, points: np.ndarray, names: Sequence[str], others: np.ndarray, avoid: Sequence[np.ndarray]
 ) -> None:
     """Write each name at the nearest free place to its point, with a leader where that is not next to it.
 
-    Call it once the figure's layout is settled. ``avoid`` holds the corners of a line to keep off if possible.
+    Call it once the figure's layout is settled. ``others`` are points without a name, and ``avoid`` holds the
+    corners of lines. Names keep off those if they can.
     """
     per_point = ax.figure.dpi / 72
 
@@ -40,16 +43,16 @@ def name_points(
     def trail(start: complex, end: complex) -> np.ndarray:
         return _squares(np.linspace(start, end, int(abs(end - start) / 3) + 2), 0.5)
 
-    spots, corners = on_page(np.array(points)), on_page(avoid)
-    frame = ax.bbox.extents / per_point
-    taken = _squares(spots, MARKER)
-    lines = np.vstack([np.empty((0, 4)), *map(trail, corners[:-1], corners[1:])])
+    spots = on_page(points)
+    frame = np.array(ax.bbox.extents) / per_point
+    taken = _squares(np.r_[spots, on_page(others)], MARKER)
+    lines = np.vstack([trail(*ends) for corners in avoid for ends in pairwise(on_page(corners))])
     reach, direction = (grid.ravel() for grid in np.meshgrid(REACHES, DIRECTIONS, indexing="ij"))
     crowding = (1 / (1 + abs(spots[:, None] - spots) / 20)).sum(axis=1)
     for i in np.argsort(-crowding, kind="stable"):
         text = ax.annotate(names[i], points[i], (0, 0), textcoords="offset points", ha="center", va="center")
-        text.set(fontsize=8, color=INK, in_layout=False)
-        half = text.get_window_extent().size / per_point / 2 + 1
+        text.set(fontsize=8, color=INK, path_effects=[withStroke(linewidth=2, foreground="white")])
+        half = np.array(text.get_window_extent().size) / per_point / 2 + 1
         tips = spots[i] + reach * direction
         side = (
             np.clip(1.5 * direction.real, -1, 1) * half[0]
@@ -57,13 +60,13 @@ def name_points(
         )
         boxes = _squares(tips + side, half)
         outside = (boxes[:, :2] < frame[:2]).any(axis=1) | (boxes[:, 2:] > frame[2:]).any(axis=1)
-        others = np.delete(taken, i, axis=0)
-        crossed = np.array([_overlaps(trail(spots[i], tip)[2:], others).any() for tip in tips])
+        obstacles = np.delete(taken, i, axis=0)
+        crossed = np.array([_overlaps(trail(spots[i], tip)[2:], obstacles).any() for tip in tips])
         cost = (
             reach
             + 1000 * (_overlaps(boxes, taken) + outside)
             + 40 * crossed
-            + 15 * (_overlaps(boxes, lines) > 0)
+            + 20 * (_overlaps(boxes, lines) > 0)
         )
         best = int(np.argmin(cost))
         offset = tips[best] + side[best] - spots[i]

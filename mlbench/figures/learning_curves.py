@@ -37,7 +37,7 @@ def draw(source: Source) -> Figure:
         loss.set_ylim(bottom=0)
         percent(accuracy.yaxis)
         if accuracy.lines:
-            accuracy.legend(loc="lower right")
+            accuracy.legend()
         heading = f"{text(row.label, 70)}: {numbers.percent(row.record.accuracy)}\n{text(title, 70)}"
         loss.set_title(wrap(heading, 34), loc="left")
     return figure

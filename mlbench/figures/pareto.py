@@ -1,6 +1,7 @@
 """Accuracy against time and against size, with the models that no other beats on both."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,9 @@ from mlbench.report.comparison import BEYOND
 from mlbench.report.palette import colour
 from mlbench.results.pareto import front
 from mlbench.results.row import Row
+from mlbench.results.rows import gather
 
-MOST_NAMES = 30
+MANY, MOST_NAMES = 20, 30
 STUDY, OURS = colour(0), colour(1)
 TICKS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999, 1])
 
@@ -38,8 +40,8 @@ def draw(source: Source) -> Figure:
     parts = by_machine(found)
     everything = [row for _, rows in parts for row in rows]
     caption = "Up and to the left is better. The accuracy axis is logarithmic in the error. "
-    if any(len(rows) > MOST_NAMES for _, rows in parts):
-        caption += f"Of more than {MOST_NAMES} models, only those on the front are named. "
+    if any(len(rows) > MANY for _, rows in parts):
+        caption += f"Past {MANY} points, names go to the fronts and to each model's most accurate setting. "
     figure = canvas(
         12.5, 5.4 * len(parts), "What accuracy costs", caption + footnotes(everything, times=True) + left_out
     )
@@ -48,7 +50,7 @@ def draw(source: Source) -> Figure:
         for ax, (name, cost) in zip(axes, COSTS.items(), strict=True):
             ax.set_xlabel(name)
             if known := [row for row in rows if cost(row)]:
-                pending.append((ax, *_chart(ax, known, [cost(row) or 0 for row in known])))
+                pending.append(_chart(ax, known, [cost(row) or 0 for row in known]))
             if unknown := [row.label for row in rows if not cost(row)]:
                 ax.set_xlabel(wrap(f"{name} (not known for {text(', '.join(unknown), 120)})", 85))
             _error_scale(ax, rows)
@@ -57,35 +59,46 @@ def draw(source: Source) -> Figure:
     _key(figure, everything)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
-    for ax, points, names, line in pending:
-        name_points(ax, points, names, line)
+    for name_them in pending:
+        name_them()
     return figure
 
 
-def _chart(ax: Axes, rows: list[Row], costs: list[float]) -> tuple[list[Any], list[str], np.ndarray]:
-    """Draw the points and fronts. Returns the points to name, their names, and the front's corners."""
+def _chart(ax: Axes, rows: list[Row], costs: list[float]) -> Callable[[], None]:
+    """Draw the points and fronts. Returns what names the points, once the layout is settled."""
     points = np.array([(cost, row.accuracy) for cost, row in zip(costs, rows, strict=True)])
     logarithmic(ax, costs, margin=0.13)
+    lines, named = [], []
 
-    def staircase(among: np.ndarray, **look: Any) -> np.ndarray:
-        best = among[front(among[:, 0].tolist(), among[:, 1].tolist())]
-        best = np.vstack([best, [ax.get_xlim()[1], best[-1, 1]]])
-        corners = np.column_stack([best[:, 0].repeat(2)[1:], best[:, 1].repeat(2)[:-1]])
-        ax.plot(*corners.T, zorder=1, **look)
-        return corners
+    def staircase(among: list[int], **look: Any) -> None:
+        named.extend(best := [among[i] for i in front(*points[among].T.tolist())])
+        steps = np.vstack([points[best], [ax.get_xlim()[1], points[best[-1], 1]]])
+        lines.append(np.column_stack([steps[:, 0].repeat(2)[1:], steps[:, 1].repeat(2)[:-1]]))
+        ax.plot(*lines[-1].T, zorder=1, **look)
 
-    studied = points[[not row.beyond_studies for row in rows]]
-    if 0 < len(studied) < len(rows):
+    everyone = list(range(len(rows)))
+    if 0 < len(studied := [i for i in everyone if not rows[i].beyond_studies]) < len(rows):
         staircase(studied, color=MUTED, linewidth=0.9, linestyle="--")
-    line = staircase(points, color=INK, linewidth=1.1)
+    staircase(everyone, color=INK, linewidth=1.1)
     for point, row in zip(points, rows, strict=True):
         shade, marker = (OURS, "D") if row.beyond_studies else (STUDY, "o")
         fill = shade if row.record.explainable else "white"
         ax.plot(
             *point, marker, color=shade, markerfacecolor=fill, markersize=7, markeredgewidth=1.3, zorder=3
         )
-    named = range(len(rows)) if len(rows) <= MOST_NAMES else front(costs, points[:, 1].tolist())[-MOST_NAMES:]
-    return [points[i] for i in named], [wrap(text(rows[i].label, 70), 26) for i in named], line
+    ranked = sorted(everyone, key=lambda i: -points[i, 1])
+    models = gather(ranked, lambda i: (rows[i].model, rows[i].record.features, rows[i].beyond_studies))
+    named = (
+        everyone if len(rows) <= MANY else list(dict.fromkeys([m[0] for m in models] + named))[:MOST_NAMES]
+    )
+    names = [wrap(text(_name(rows[i]), 70), 26) for i in named]
+    return partial(name_points, ax, points[named], names, np.delete(points, named, axis=0), lines)
+
+
+def _name(row: Row) -> str:
+    """The row's label, without the features where the model's name says them."""
+    features = row.record.features
+    return row.label.replace(f" features={features}", "") if features and features in row.model else row.label
 
 
 def _error_scale(ax: Axes, rows: list[Row]) -> None:
@@ -114,7 +127,7 @@ def _error_scale(ax: Axes, rows: list[Row]) -> None:
 def _key(figure: Figure, rows: list[Row]) -> None:
     entries = {"Pareto front": Line2D([], [], color=INK, linewidth=1.1)}
     if len({row.beyond_studies for row in rows}) > 1:
-        entries["front without those"] = Line2D([], [], color=MUTED, linewidth=0.9, linestyle="--")
+        entries["front without ◆"] = Line2D([], [], color=MUTED, linewidth=0.9, linestyle="--")
     if any(row.beyond_studies for row in rows):
         entries = {BEYOND.lower(): dot(OURS, "D")} | entries
     entries = {"explainable": dot(STUDY), "not, or unknown": dot(STUDY, markerfacecolor="white")} | entries

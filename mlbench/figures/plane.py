@@ -14,7 +14,7 @@ from mlbench.figures.samples import column_names
 from mlbench.figures.style import INK, MUTED, RULE, Classes, text
 from mlbench.schema import Dataset, Unsupported
 
-REGION_STEPS, SURFACE_STEPS = 240, 41
+REGION_STEPS, SURFACE_STEPS = 240, 73
 LIGHT = np.array([-0.35, -0.5, 0.8])
 
 
@@ -108,7 +108,11 @@ def surfaces(
     ax.set_box_aspect((1, 1, 0.75), zoom=0.92)
     ax.view_init(24, -58)
     ax.locator_params(nbins=3)
+    ax.set_yticks(
+        [y for y in ax.get_yticks() if low[1] + 0.2 * (high[1] - low[1]) < y <= high[1]]
+    )  # clear of x's
     ax.tick_params(labelsize=7, pad=-2)
+    ax.tick_params(axis="z", pad=1)
     ax.set_xlabel(names[0], labelpad=-5)
     ax.set_ylabel(names[1], labelpad=-5)
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):

@@ -21,24 +21,22 @@ def draw(source: Source) -> Figure:
     on_own_columns(*cases)
     fits = source.fit_all(cases)
     is_bayes = [hasattr(fit.model, "covariances_") for fit in fits]
-    widths = [
-        1.1 * (1 + width / height) if bayes else 1.1 * PER_CLASS * 2 * width / height for bayes in is_bayes
-    ]
+    widths = [2 if bayes else PER_CLASS * (1.78 * width / height + 0.125) for bayes in is_bayes]
     labels = fits[0].model.classes_
     caption = " ".join(
         "Covariances are whole matrices, red where positive and blue where negative."
         if bayes
-        else f"Of each class, the {PER_CLASS} categories that learned the most rows: on the left the box's lower "
-        "corner, on the right its upper corner, complement-coded (1 − value)."
+        else f"Of each class, the {PER_CLASS} categories that learned the most rows: on the left the "
+        "box's lower corner, on the right its upper corner, complement-coded (1 − value)."
         for bayes in is_bayes
     )
     figure = canvas(
-        max(0.58 * sum(widths) + 0.8, 6), 0.66 * len(labels) + 0.6, f"What the models keep of {name}", caption
+        max(0.7 * sum(widths) + 1, 6), 0.66 * len(labels) + 0.6, f"What the models keep of {name}", caption
     )
     axes = figure.subplots(1, len(fits), width_ratios=widths, squeeze=False)[0]
     for ax, fit, bayes in zip(axes, fits, is_bayes, strict=True):
         (_gaussians if bayes else _categories)(ax, fit)
-        name_rows(ax, labels, classes)
+    name_rows(axes[0], labels, classes)
     return figure
 
 
@@ -68,6 +66,5 @@ def _categories(ax: Axes, fit: Fitted) -> None:
         grid.append(list(map(pair, lows, 1 - highs)))
     montage(ax, grid, gap=0.14, framed=True)
     name_columns(ax, ["lower | 1 − upper"] * max(map(len, grid)))
-    ax.set_title(
-        f"{fit.result.model}, ρ = {model.rho:g}: {fit.result.accuracy:.2%}, {model.n_categories_:,} categories"
-    )
+    name = f"{fit.result.model}, ρ = {model.rho:g}"
+    ax.set_title(f"{name}: {fit.result.accuracy:.2%}, {model.n_categories_:,} categories")

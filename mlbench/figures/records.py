@@ -11,7 +11,6 @@ from mlbench.report.comparison import machine
 from mlbench.results.row import Row
 from mlbench.results.rows import Group, rows
 from mlbench.results.store import Store
-from mlbench.runner.fitted import recorded
 from mlbench.runner.job import Job
 from mlbench.schema import Case, Result, Unsupported, UserError
 
@@ -82,7 +81,7 @@ def _run(source: Source, cases: list[Case]) -> list[Result]:
     records = []
     for case in cases:
         for fold in range(folds) if (folds := case.dataset.params.get("folds")) else [None]:
-            records.append(record := recorded(source.announce(replace(case, fold=fold)), source.results_dir))
+            records.append(record := source.recorded(replace(case, fold=fold)))
             if record.status in ("failed", "timeout"):
                 raise UserError(f"{record.model} on {record.dataset}: {record.error}")
     if any(record.status == "ok" for record in records):
@@ -110,14 +109,12 @@ def _agrees(record: Result, asked: list[Result], key: str) -> bool:
 
 def by_machine(found: list[Group]) -> list[tuple[str, list[Row]]]:
     """The groups' rows in sets whose times may be compared, each with a title of two lines."""
-    return [
-        (
-            f"{text(group.title, 80)} ({rows[0].mean('n_train') or 0:,.0f} training rows)\n{text(machine(rows[0]), 80)}",
-            rows,
-        )
-        for group in found
-        for rows in group.by_machine()
-    ]
+
+    def title(group: Group, row: Row) -> str:
+        size = f"{row.mean('n_train') or 0:,.0f} training rows"
+        return f"{text(group.title, 60)} ({size})\n{text(machine(row), 80)}"
+
+    return [(title(group, part[0]), part) for group in found for part in group.by_machine()]
 
 
 def spread_out(found: list[Group], most: int) -> tuple[list[tuple[str, Row]], str]:

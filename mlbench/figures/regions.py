@@ -4,14 +4,14 @@ Points of the plane are complex numbers.
 """
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 CORE = 0.4  # radius of the centre class's disc; the whole disc has radius 1
 MEAN_SPAN = 128 / (45 * np.pi)  # mean distance between two random points of the unit disc
-STEPS = 60
-CUSHION, STIFFNESS = 0.45, 0.8  # the outer share of a region that pushes points inwards, and how hard
+STEPS = 30
+TETHER = 0.15  # the share of the way back to its starting spot that a point is drawn at each step
 CLEARANCE = 0.04  # the outermost share of a region, which no point enters
 
 
@@ -31,30 +31,27 @@ class Sectors:
         """The point at ``depth`` (0 inner, 1 outer) and ``turn`` (-1 to 1) of each sector."""
         return (self.inner + depth * (self.outer - self.inner)) * np.exp(1j * (self.angle + turn * self.half))
 
-    def locate(self, points: np.ndarray) -> np.ndarray:
-        """The inverse of ``point``, as rows of depths and of turns."""
-        depth = (abs(points) - self.inner) / (self.outer - self.inner)
-        return np.array([depth, np.angle(points * np.exp(-1j * self.angle)) / self.half])
-
     def middles(self) -> np.ndarray:
         """Where each sector's samples start."""
         return self.point(np.where(self.inner > 0, 0.5, 0.0), 0.0)
 
-    def nearest(self, points: np.ndarray, margin: float) -> np.ndarray:
-        """The nearest point of each sector, less the share ``margin`` of it that lies along its borders."""
-        trim = margin * (self.outer - self.inner) / 2
-        half = np.where(self.half < np.pi, (1 - margin) * self.half, np.pi)
+    def nearest(self, points: np.ndarray) -> np.ndarray:
+        """The nearest point of each sector, clear of its borders."""
+        trim = CLEARANCE * (self.outer - self.inner) / 2
+        half = np.where(self.half < np.pi, (1 - CLEARANCE) * self.half, np.pi)
         offset = np.angle(points * np.exp(-1j * self.angle))
         allowed = np.clip(offset, -half, half)
         radius = abs(points) * np.cos(offset - allowed)
         radius = np.clip(radius, np.where(self.inner > 0, self.inner + trim, 0), self.outer - trim)
         return radius * np.exp(1j * (self.angle + allowed))
 
-    def towards(self, other: "Sectors", share: float) -> "Sectors":
-        """The sectors ``share`` of the way to ``other``, turning the short way round."""
-        here, there = np.array(astuple(self)), np.array(astuple(other))
-        there[2] = self.angle + np.angle(np.exp(1j * (other.angle - self.angle)))
-        return Sectors(*(here + share * (there - here)))
+    def outlines(self, steps: int = 60) -> np.ndarray:
+        """A row for each sector's border. A disc's runs as a wedge's does, so one can become the other."""
+        along, ones = np.linspace(0, 1, steps, endpoint=False), np.ones(steps)
+        depth = np.r_[ones, 1 - along, 0 * ones, along][:, None]
+        turn = np.r_[2 * along - 1, ones, 1 - 2 * along, -ones][:, None]
+        around = self.angle + np.linspace(-0.25, 1.75, 4 * steps, endpoint=False)[:, None] * np.pi
+        return np.where(self.inner > 0, self.point(depth, turn), self.outer * np.exp(1j * around)).T
 
 
 def view(n_classes: int, centre: int) -> Sectors:
@@ -93,16 +90,16 @@ def scatter(homes: Sectors, rng: np.random.Generator) -> np.ndarray:
 def relax(homes: Sectors, lengths: np.ndarray) -> Iterator[np.ndarray]:
     """The points at the start and after each step, as springs of rest ``lengths`` join every pair.
 
-    A step is the Guttman transform, which moves each point by the mean pull of its springs, followed by the
-    push of its region's borders: soft within ``CUSHION`` of them, so that points do not pile up, then hard.
+    A step is the Guttman transform, which moves each point by the mean pull of its springs, and then
+    a tether, without which points pile up on the borders. A point that has left its region is put back.
     """
     points = homes.middles()
     yield points
     for _ in range(STEPS):
         spans = _spans(points)
         ratio = np.divide(lengths, spans, out=np.zeros_like(spans), where=spans > 1e-6)
-        x, y, total = np.array([points.real, points.imag, np.ones(len(points))], np.float32) @ ratio
+        terms = np.array([points.real, points.imag, np.ones(len(points))], np.float32)
+        x, y, total = np.einsum("kj,ij->ki", terms, ratio)  # too small a product for BLAS's threads to pay
         points = points.mean() + (total * points - (x + 1j * y)) / len(points)
-        points += STIFFNESS * (homes.nearest(points, CUSHION) - points)
-        points = homes.nearest(points, CLEARANCE)
+        points = homes.nearest(points + TETHER * (homes.middles() - points))
         yield points

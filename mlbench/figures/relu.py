@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mlbench.figures.plane import Plane, layers, surfaces
+from mlbench.figures.plane import SURFACE_STEPS, Plane, layers, surfaces
 from mlbench.figures.source import Source
 from mlbench.figures.style import INK, canvas, key, text
 from mlbench.schema import Unsupported
 
-MODEL = "mlp hidden=4 learning_rate=0.03"
-ANGLES = (0, 45, 90, 135)
+MODEL = "mlp hidden=4 learning_rate=0.1"
+ANGLES = (30, 90, 150, 210)
 COLUMNS, MOST_NEURONS = 5, 14
-GREY = "#9aa0a6"
+FLAT, SLOPED = np.array([0.85, 0.86, 0.88]), np.array([0.42, 0.46, 0.52])
 
 
 def draw(source: Source) -> Figure:
@@ -30,7 +30,8 @@ def draw(source: Source) -> Figure:
 
     rival = f"class {text(labels[1])}" if len(labels) == 2 else "the mean of the others"
     caption = (
-        "Top: a ReLU of one input is a bent line; of two, a bent plane at any rotation. Below: the weighted planes "
+        "Top: a ReLU of one input is a bent line; of two, a bent plane at any rotation, dark where it "
+        "is active. Below: the weighted planes "
         f"of a network trained on {name}, on one scale. With the bias they add up to the output for class "
         f"{text(labels[0])} less that for {rival}, coloured by the class that the network gives."
     )
@@ -39,7 +40,7 @@ def draw(source: Source) -> Figure:
     _bent_shapes(figure, rows)
     for i in range(neurons):
         ax: Any = figure.add_subplot(rows, COLUMNS, COLUMNS + i + 1, projection="3d")
-        plane.surfaces(ax, [planes[..., i]], [GREY])
+        plane.surfaces(ax, [planes[..., i]], [_shades(planes[..., i])])
         ax.set(title=f"Neuron {i + 1}", zlim=(planes.min() - 1e-9, planes.max()))
     ax = figure.add_subplot(rows, COLUMNS, COLUMNS + neurons + 1, projection="3d")
     said = fit.model.predict(plane.inputs(fit.pipeline, plane.grid())).reshape(planes.shape[:2])
@@ -49,22 +50,26 @@ def draw(source: Source) -> Figure:
     return figure
 
 
+def _shades(bent: np.ndarray) -> np.ndarray:
+    return np.where(abs(bent[..., None]) > 1e-12, SLOPED, FLAT)
+
+
 def _bent_shapes(figure: Figure, rows: int) -> None:
-    line = np.linspace(-1, 1, 41)
+    line = np.linspace(-1, 1, SURFACE_STEPS)
     ax = figure.add_subplot(rows, COLUMNS, 1)
     ax.plot(line, np.maximum(line, 0), color=INK, linewidth=2)
     ax.set(
         title="ReLU(x) = max(0, x)",
         xlabel="x",
-        box_aspect=0.9,
+        box_aspect=0.85,
         xticks=[-1, 0, 1],
         yticks=[0, 0.5, 1],
-        anchor="N",
     )
     ax.grid()
     grid = np.stack(np.meshgrid(line, line), axis=-1)
     for i, degrees in enumerate(ANGLES):
         ax = figure.add_subplot(rows, COLUMNS, i + 2, projection="3d")
         turn = np.radians(degrees)
-        surfaces(ax, grid, [np.maximum(grid @ [np.cos(turn), np.sin(turn)], 0)], [GREY], "xy")
+        bent = np.maximum(grid @ [np.cos(turn), np.sin(turn)], 0)
+        surfaces(ax, grid, [bent], [_shades(bent)], "xy")
         ax.set_title(f"ReLU(x cos {degrees}° + y sin {degrees}°)")

@@ -25,12 +25,13 @@ def still(draw: Callable[[], Figure], kind: str) -> bytes:
     """What ``draw`` makes in the house style, whatever the user's own matplotlib settings."""
     buffer = io.BytesIO()
     with matplotlib.style.context(["default", RC]):
-        draw().savefig(buffer, format=kind, metadata=UNDATED.get(kind))
+        figure = draw()
+        figure.savefig(buffer, format=kind, dpi=figure.dpi, metadata=UNDATED.get(kind))
     return buffer.getvalue()
 
 
 def film(animate: Callable[[], Iterable[tuple[Figure, int]]]) -> bytes:
-    """A looping GIF of frames and their milliseconds, all in the first frame's colours."""
+    """A looping GIF of frames and their milliseconds."""
     frames: list[Image.Image] = []
     durations = []
     with matplotlib.style.context(["default", RC]):
@@ -38,9 +39,7 @@ def film(animate: Callable[[], Iterable[tuple[Figure, int]]]) -> bytes:
             canvas: Any = figure.canvas
             pixels, size = canvas.print_to_buffer()
             image = Image.frombytes("RGBA", size, pixels).convert("RGB")
-            frames.append(
-                image.quantize(128, palette=frames[0] if frames else None, dither=Image.Dither.NONE)
-            )
+            frames.append(image.quantize(64, Image.Quantize.MAXCOVERAGE))
             durations.append(duration)
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)

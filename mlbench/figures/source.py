@@ -1,19 +1,22 @@
 """Where a figure gets its data and models: its own choices, overruled by what the user typed."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sklearn.pipeline import Pipeline
 
 from mlbench.datasets.load import load
-from mlbench.runner.fitted import fitted
+from mlbench.runner.fitted import fitted, recorded
 from mlbench.runner.job import Job
+from mlbench.runner.supervisor import Watcher
 from mlbench.schema import Case, Dataset, Result, Unsupported, UserError
 
 OWN_RUNS = "plot"  # the `experiment` of a case that is run only to be drawn
+T = TypeVar("T")
 
 
 class Fitted(NamedTuple):
@@ -37,6 +40,7 @@ class Source:
     compose: Callable[[list[str]], Case]
     results_dir: Path
     say: Callable[[str], None]
+    running: Callable[[Case], AbstractContextManager[Watcher]]
     explainers: Callable[[], list[str]]
     experiment: str | None = None
     centre: str | None = None
@@ -92,15 +96,20 @@ class Source:
             raise Unsupported("it shows one model at a time")
         return case
 
-    def announce(self, case: Case) -> Case:
-        """The case, marked as a figure's own; and a word to the user if it has to be run."""
-        if Job.of(case, self.results_dir).finished() is None:
-            self.say(f"Running {case.model.name} on {data_name(case)} ...")
-        return replace(case, experiment=OWN_RUNS)
-
     def fitted(self, case: Case) -> Fitted:
         """The saved model of ``case``, which is trained first if the folder has none."""
-        return Fitted(*fitted(self.announce(replace(case, save_model=True)), self.results_dir))
+        return Fitted(*self._obtain(fitted, replace(case, save_model=True)))
+
+    def recorded(self, case: Case) -> Result:
+        """The record of ``case``, which is run first if the folder has none."""
+        return self._obtain(recorded, case)
+
+    def _obtain(self, get: Callable[..., T], case: Case) -> T:
+        case = replace(case, experiment=OWN_RUNS)
+        if Job.of(case, self.results_dir).finished():
+            return get(case, self.results_dir)
+        with self.running(case) as watcher:
+            return get(case, self.results_dir, watcher)
 
     def fit_all(self, cases: list[Case]) -> list[Fitted]:
         """Those of the models that can run here, if any can."""

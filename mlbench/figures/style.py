@@ -63,7 +63,7 @@ def wrap(words: str, width: int) -> str:
 
 def canvas(width: float, height: float, title: str, caption: str = "") -> Figure:
     """An empty figure with room for ``width`` by ``height`` inches of panels under a title, and a caption."""
-    title, caption = wrap(plain(title), int(width * 8.5)), wrap(caption, int(width * 15))
+    title, caption = wrap(plain(title), int(width * 9.8)), wrap(caption, int(width * 15))
     height += 0.22 * len(title.splitlines()) + 0.15 * len(caption.splitlines()) + 0.3
     figure = Figure(figsize=(width, height), layout="constrained")
     FigureCanvasAgg(figure)
@@ -105,6 +105,11 @@ def dot(shade: Any, marker: str = "o", **options: Any) -> Line2D:
     return Line2D([], [], color=shade, marker=marker, **{"linestyle": "", "markersize": 6, **options})
 
 
+def dots(ax: Axes, points: np.ndarray, **options: Any) -> None:
+    """Scatter rows of (x, y), with no edge unless one is asked for."""
+    ax.scatter(points[:, 0], points[:, 1], **{"linewidths": 0, **options})
+
+
 def series(i: int) -> dict[str, Any]:
     """The colour and marker of the i-th line of a chart. No two of the first hundred have both alike."""
     return {"color": colour(i), "marker": MARKERS[(i + i // len(MARKERS)) % len(MARKERS)], "linewidth": 1.4}
@@ -129,12 +134,14 @@ def short_number(value: float) -> str:
     return np.format_float_positional(value / size, 3, fractional=False, trim="-") + suffix
 
 
-def logarithmic(ax: Axes, values: Sequence[float], margin: float = 0.08) -> None:
+def logarithmic(ax: Axes, values: Sequence[float], margin: float = 0.08, ticks: int = 12) -> None:
     """Give the x axis a logarithmic scale that holds ``values``, with ticks in plain numbers."""
     decades = max(math.log10(max(values) / min(values)), 1)
     middle, reach = math.sqrt(min(values) * max(values)), 10 ** (decades * (0.5 + margin))
     ax.set(xscale="log", xlim=(middle / reach, middle * reach))
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if decades < 2.5 else (1,), numticks=20))
+    ax.xaxis.set_major_locator(
+        LogLocator(subs=(1, 2, 5) if decades * (1 + 2 * margin) < ticks / 4 else (1,), numticks=ticks)
+    )
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: short_number(value)))
     ax.xaxis.set_minor_formatter(NullFormatter())
 

@@ -44,12 +44,12 @@ def draw(source: Source) -> Figure:
         f"Two trees on {name} disagree on {pair.disagreement:.1%} of a {STEPS}{'¹²³⁴'[X.shape[1] - 1]} grid"
     )
     levels = [max(depth for _, depth in each.values()) + 1 for each in places]
-    figure = canvas(max(1.0 * leaves, 8.5), 0.6 * sum(levels) + 0.8, title, caption)
+    figure = canvas(max(1.0 * leaves, 8.5), 0.56 * sum(levels) + 0.8, title, caption)
     axes = figure.subplots(2, height_ratios=levels)
     for ax, letter, tree, place in zip(axes, "AB", (pair.first, pair.second), places, strict=True):
         _tree(ax, tree, place, pair.point, names, prepare, Classes(data))
         verdict = "" if pair.point is None else f"; calls the point {text(tree.predict(pair.point[None])[0])}"
-        ax.set_title(f"Tree {letter}: {tree.score(X, y):.0%} of its rows right{verdict}", loc="left")
+        ax.set_title(f"Tree {letter}: {tree.score(X, y):.1%} of its rows right{verdict}", loc="left")
     return figure
 
 
@@ -81,7 +81,7 @@ def _tree(
     for split in () if point is None else tree.explain(point[None])[0].path:
         path.append(int((tree.left_ if split.below else tree.right_)[path[-1]]))
     for node, place in places.items():
-        box = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": MUTED, "linewidth": 0.6}
+        box = {"boxstyle": "round,pad=0.4", "facecolor": "white", "edgecolor": MUTED, "linewidth": 0.6}
         if tree.left_[node] == LEAF:
             label, count = tree.node_labels_[node], tree.node_rows_[node]
             words = f"{text(label, 14)}\n{count:,} row{'s' * int(count != 1)}"

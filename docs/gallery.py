@@ -1,0 +1,63 @@
+"""Redraws the pictures in docs/figures/: ``python docs/gallery.py RESULTS_DIR [KEY=VALUE ...]``.
+
+RESULTS_DIR gives its records and saved models, and is left as it is: whatever else the figures need is run in
+a temporary folder.
+"""
+
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from PIL import Image, ImageSequence
+
+from mlbench.cli.main import main as mlbench
+from mlbench.figures.catalogue import FIGURES
+
+GALLERY = Path(__file__).with_name("figures")
+COMMANDS = {
+    f"{name}.{'gif' if entry.animated else 'png'}": f"plot {name}" for name, entry in FIGURES.items()
+} | {
+    "confusion.png": "plot confusion dataset=mnist model=bayes,kmeans",
+    "learning_curves.png": "plot learning_curves dataset=mnist model=sigmoid",
+    "pareto.png": "plot pareto dataset=mnist",
+    "explain_image.png": "explain --index 8 model=artmap dataset=mnist",
+    "explain_table.png": "explain --index 0 model=artmap dataset=iris",
+}
+MOST_PIXELS, COLOURS = 900_000, 64
+FILM_WIDTH, FILM_COLOURS = 600, 40
+
+
+def shrink(source: Path, target: Path) -> None:
+    with Image.open(source) as image:
+        if image.format == "GIF":
+            kept = [(f.convert("RGB"), f.info["duration"]) for f in ImageSequence.Iterator(image)][::2]
+            first, *rest = (small(frame, FILM_WIDTH / image.width, FILM_COLOURS) for frame, _ in kept)
+            durations = [max(duration, 150) for _, duration in kept]
+            first.save(target, save_all=True, append_images=rest, duration=durations, loop=0)
+        else:
+            scale = min(1, (MOST_PIXELS / image.width / image.height) ** 0.5)
+            small(image.convert("RGB"), scale, COLOURS).save(target, optimize=True)
+
+
+def small(image: Image.Image, scale: float, colours: int) -> Image.Image:
+    size = round(scale * image.width), round(scale * image.height)
+    return image.resize(size, Image.Resampling.HAMMING).quantize(
+        colours, Image.Quantize.MAXCOVERAGE, kmeans=2
+    )
+
+
+def main(results_dir: str, *overrides: str) -> int:
+    with TemporaryDirectory() as scratch:
+        (runs := Path(scratch, "runs")).mkdir()
+        for run in Path(results_dir, "runs").resolve().iterdir():
+            (runs / run.name).symlink_to(run)
+        for file, command in COMMANDS.items():
+            drawn = Path(scratch, file)
+            if status := mlbench([*command.split(), *overrides, f"results_dir={scratch}", "-o", str(drawn)]):
+                return status
+            shrink(drawn, GALLERY / file)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)
