@@ -10,7 +10,7 @@
 namespace mlbench {
 namespace {
 
-constexpr size_t kCoarse = 32, kMaxFine = 96;
+constexpr size_t kCoarse = 48, kMaxFine = 96;
 constexpr int kIterations = 3;
 // The length of a stored component. Its dot product with a row is below 30000 * 255 * sqrt(kMaxFeatures) < 2^31.
 constexpr double kLength = 30000;
@@ -50,7 +50,7 @@ void orthogonalise(std::vector<float>& rows, size_t width) {
 class Components final : public Projection {
 public:
     Components(const ByteSample& sample, int threads) : stride_(padded(sample.width, kByte)) {
-        coarse = kCoarse;
+        coarse = std::min(kCoarse, round_up(sample.width, kChunk));
         fine = std::min(kMaxFine, sample.width / 128 * 32);
         const size_t count = coarse + fine, length = round_up(sample.rows, 32);
         const Aligned<int16_t> columns = centred_columns(sample, 0, stride_);

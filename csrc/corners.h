@@ -43,12 +43,12 @@ public:
     // Copies whole rows, adding a box if id is the count. `upper` is `lower` itself for a point.
     void set(size_t id, const void* lower, const void* upper);
 
-    void prefetch(size_t id) const {
-        const Pair& pair = pairs_[id];
-        for (size_t i = 0; i < row_bytes() && i < 1024; i += 64) {
-            __builtin_prefetch(pair.lower + i);
-            __builtin_prefetch(pair.upper + i);
-        }
+    // Starts to fetch a box. Past a kilobyte the CPU follows on by itself.
+    void prefetch(Pair pair) const {
+        const size_t bytes = row_bytes() < 1024 ? row_bytes() : 1024;
+        for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch(pair.lower + i);
+        if (pair.upper != pair.lower)
+            for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch(pair.upper + i);
     }
 
 private:

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels.h"
 #include "projection.h"
 
 namespace mlbench {
@@ -109,16 +110,14 @@ public:
 
     void project(const uint8_t* const* rows, size_t count, double* out, ProjectionScratch& scratch) const override {
         const size_t width = order_.size();
-        const uint16_t* order = order_.data();
-        scratch.sums.resize(width + 1);
-        int32_t* running = scratch.sums.data();
-        running[0] = 0;
-        for (size_t row = 0; row < count; ++row) {
-            const uint8_t* x = rows[row];
-            int32_t sum = 0;
-#pragma GCC unroll 8
-            for (size_t i = 0; i < width; ++i) running[i + 1] = sum += x[order[i]];
-            for (const Span& span : spans_) *out++ = running[span.end] - running[span.begin];
+        scratch.columns.resize(kBatch * padded(width, kByte));
+        scratch.sums.resize(kBatch * (width + 1));
+        const uint8_t* eight[kBatch];
+        for (size_t row = 0; row < kBatch; ++row) eight[row] = rows[row < count ? row : 0];
+        kernels().running_sums(eight, order_.data(), width, scratch.columns.data(), scratch.sums.data());
+        for (size_t i = 0, n = spans_.size(); i < n; ++i) {
+            const int32_t *before = &scratch.sums[kBatch * spans_[i].begin], *after = &scratch.sums[kBatch * spans_[i].end];
+            for (size_t row = 0; row < kBatch; ++row) out[row * n + i] = after[row] - before[row];
         }
     }
 

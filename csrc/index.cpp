@@ -54,7 +54,7 @@ Index::Index(const Items& items, const Matrix& coming, bool by_class, int thread
 
     Entries entries{std::vector<uint8_t>(count * length), std::vector<uint8_t>(points ? 0 : count * length),
                     std::vector<float>(points ? 0 : count), std::vector<int32_t>(count)};
-    constexpr size_t kBatch = Sketch::kBatch, kStep = 1024;
+    constexpr size_t kStep = 1024;
     std::vector<std::array<float, kLevels>> moves((count + kStep - 1) / kStep);
     parallel_ranges(count, kStep, threads, [&](size_t begin, size_t end, int) {
         Sketch::Scratch scratch;

@@ -11,6 +11,7 @@ std::vector<const Kernels*> supported() {
 #ifdef __x86_64__
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx2")) tables.push_back(&kAvx2);
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni")) tables.push_back(&avx512_kernels());
 #endif
     return tables;
 }

@@ -1,7 +1,9 @@
 // The inner loops, one table per instruction set. Exact distances are bit-identical in every table.
 #pragma once
 
+#include <cstring>
 #include <string>
+#include <type_traits>
 
 #include "rows.h"
 
@@ -9,7 +11,7 @@ namespace mlbench {
 
 // A tile holds the byte codes of up to 64 boxes, laid out so that one vector has eight features of several.
 constexpr int kTile = 64;
-constexpr size_t kChunk = 8, kMaxChunks = 8;
+constexpr size_t kChunk = 8, kMaxChunks = 6;
 
 // Where a box's first chunk of eight features lies in a tile; its next ones follow every 64 bytes.
 // Even slots come before odd ones, the order in which the vector kernels interleave their sums.
@@ -23,6 +25,23 @@ struct Tile {
     size_t chunks;
     int count;
 };
+
+constexpr uint64_t used_slots(int count) { return count ? ~uint64_t{0} >> (kTile - count) : 0; }
+
+inline int64_t chunk_of(const uint8_t* code, size_t chunk) {
+    int64_t bytes;
+    std::memcpy(&bytes, code + chunk * kChunk, kChunk);
+    return bytes;
+}
+
+// Calls scan(points, chunks) with a tile's shape as constants.
+template <size_t kChunks = kMaxChunks, class Scan>
+uint64_t with_shape(const Tile& tile, Scan scan) {
+    if constexpr (kChunks > 0)
+        if (tile.chunks < kChunks) return with_shape<kChunks - 1>(tile, scan);
+    const std::integral_constant<size_t, kChunks> chunks;
+    return tile.lower == tile.upper ? scan(std::true_type{}, chunks) : scan(std::false_type{}, chunks);
+}
 
 // A box of size s is of interest up to the distance min(cost - s, base - slope * s).
 template <class T>
@@ -62,18 +81,21 @@ struct Kernels {
     uint32_t (*manhattan)(const uint8_t* x, const uint8_t* lower, const uint8_t* upper, size_t n);
     uint32_t (*squared)(const uint8_t* x, const uint8_t* point, size_t n);
     // Write each box's distance from x, or a lower bound on it, and return a bit for each within the limits.
-    uint64_t (*tile_manhattan)(const Tile& tile, const uint8_t* x, Limits<float> limits, float* distances);
-    uint64_t (*tile_squared)(const Tile& tile, const uint8_t* x, Limits<float> limits, float* distances);
+    uint64_t (*tile_manhattan)(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances);
+    uint64_t (*tile_squared)(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances);
     // A bit for each of a tile's label ranges that holds `label`, or with !own, any other label.
     uint64_t (*tile_labels)(const int32_t* first, const int32_t* last, int32_t label, bool own);
     // out[i * b_rows + j] = a[i] . b[j]; a_rows and b_rows are multiples of 4, and n of 32.
     void (*dots)(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_rows, size_t n, int32_t* out);
+    // running[8 * i + r] = the sum of rows[r] over the first i features of `order`. `columns` is room for 8 rows.
+    void (*running_sums)(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns, int32_t* running);
     TypedKernels typed[3];
 };
 
 extern const Kernels kPortable;
 #ifdef __x86_64__
 extern const Kernels kAvx2;
+const Kernels& avx512_kernels();
 #endif
 
 extern const Kernels* active_kernels;

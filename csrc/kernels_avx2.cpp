@@ -3,7 +3,6 @@
 #include <immintrin.h>
 
 #include <cmath>
-#include <cstring>
 
 #include "kernels.h"
 
@@ -70,15 +69,9 @@ KERNEL inline __m256i four_boxes(const __m256i* x, const uint8_t* lower, const u
 }
 
 template <bool kSquared, bool kPoints, size_t kChunks>
-KERNEL uint64_t scan_chunks(const Tile& tile, const uint8_t* code, Limits<float> limits, float* distances) {
-    if constexpr (kChunks > 0)
-        if (tile.chunks < kChunks) return scan_chunks<kSquared, kPoints, kChunks - 1>(tile, code, limits, distances);
+KERNEL uint64_t scan_chunks(const Tile& tile, const uint8_t* code, const Limits<float>& limits, float* distances) {
     __m256i x[kChunks + 1] = {};
-    for (size_t c = 0; c < kChunks; ++c) {
-        int64_t chunk;
-        std::memcpy(&chunk, code + c * kChunk, kChunk);
-        x[c] = _mm256_set1_epi64x(chunk);
-    }
+    for (size_t c = 0; c < kChunks; ++c) x[c] = _mm256_set1_epi64x(chunk_of(code, c));
     const __m256 cost = _mm256_set1_ps(limits.cost), base = _mm256_set1_ps(limits.base);
     const __m256 slope = _mm256_set1_ps(limits.slope);
     const uint8_t *lower = tile.lower, *upper = tile.upper;
@@ -94,13 +87,12 @@ KERNEL uint64_t scan_chunks(const Tile& tile, const uint8_t* code, Limits<float>
         _mm256_storeu_ps(distances + slot, distance);
         within |= uint64_t(_mm256_movemask_ps(_mm256_cmp_ps(distance, limit, _CMP_LE_OQ))) << slot;
     }
-    return count == kTile ? within : within & ((uint64_t{1} << count) - 1);
+    return within & used_slots(count);
 }
 
 template <bool kSquared>
-KERNEL uint64_t scan_tile(const Tile& tile, const uint8_t* x, Limits<float> limits, float* distances) {
-    return tile.lower == tile.upper ? scan_chunks<kSquared, true, kMaxChunks>(tile, x, limits, distances)
-                                    : scan_chunks<kSquared, false, kMaxChunks>(tile, x, limits, distances);
+uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
+    return with_shape(tile, [&](auto points, auto chunks) { return scan_chunks<kSquared, points, chunks>(tile, x, limits, distances); });
 }
 
 KERNEL uint64_t tile_labels(const int32_t* first, const int32_t* last, int32_t label, bool own) {
@@ -136,9 +128,20 @@ KERNEL void dots(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_row
         }
 }
 
+KERNEL void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns, int32_t* running) {
+    interleave(rows, width, columns);
+    auto* out = reinterpret_cast<__m256i*>(running);
+    __m256i sums = _mm256_setzero_si256();
+    _mm256_storeu_si256(out, sums);
+    for (size_t i = 0; i < width; ++i) {
+        sums = _mm256_add_epi32(sums, _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(chunk_of(columns, order[i]))));
+        _mm256_storeu_si256(++out, sums);
+    }
+}
+
 }  // namespace
 
-const Kernels kAvx2{"avx2", manhattan, squared, scan_tile<false>, scan_tile<true>, tile_labels, dots,
+const Kernels kAvx2{"avx2", manhattan, squared, scan_tile<false>, scan_tile<true>, tile_labels, dots, running_sums,
                     {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
 
 }  // namespace mlbench

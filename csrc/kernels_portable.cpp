@@ -26,7 +26,7 @@ uint32_t squared(const uint8_t* x, const uint8_t* point, size_t n) {
 }
 
 template <bool kSquared>
-uint64_t scan_tile(const Tile& tile, const uint8_t* x, Limits<float> limits, float* distances) {
+uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
     uint8_t spread[kTile * kChunk];  // each chunk of x eight times over, to lie beside eight boxes
     for (size_t i = 0; i < tile.chunks * 8; ++i) std::copy_n(x + i / 8 * kChunk, kChunk, spread + i * kChunk);
     uint64_t within = 0;
@@ -65,9 +65,16 @@ void dots(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_rows, size
         }
 }
 
+void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns, int32_t* __restrict running) {
+    interleave(rows, width, columns);
+    std::fill_n(running, 8, 0);
+    for (size_t i = 0; i < width; ++i)
+        for (size_t r = 0; r < 8; ++r) running[8 * i + 8 + r] = running[8 * i + r] + columns[8 * order[i] + r];
+}
+
 }  // namespace
 
-const Kernels kPortable{"scalar", manhattan, squared, scan_tile<false>, scan_tile<true>, tile_labels, dots,
+const Kernels kPortable{"scalar", manhattan, squared, scan_tile<false>, scan_tile<true>, tile_labels, dots, running_sums,
                         {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
 
 }  // namespace mlbench

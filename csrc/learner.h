@@ -18,22 +18,17 @@ public:
     size_t advance(const Matrix& rows, const int32_t* labels, size_t begin, int32_t* categories);
 
 private:
-    struct alignas(64) Plan {
-        Query sample;
-        Decision decision;
-        // The corners to store, in the boxes' type, with their codes and size. A new point has only `row`.
+    // What a row will store, in the boxes' type: itself as a new point, or its category's new corners.
+    struct Change {
         Aligned<uint8_t> row, lower, upper;
         Code lower_code, upper_code;
         double size;
-
-        bool changes() const { return decision.winner < 0 || decision.last.distance > 0; }
     };
 
-    void prepare(Row row, Plan& plan, Resonance& resonance) const;
-    void decide(int32_t label, Plan& plan, Resonance& resonance) const;
-    bool holds(int32_t label, const Plan& plan);
-    int32_t carry_out(int32_t label, const Plan& plan, bool remember);
-    const void* stored_row(const Plan& plan) const;
+    void plan(size_t first, size_t count, const int32_t* labels, Resonance& resonance);
+    bool holds(size_t i, int32_t label);
+    int32_t carry_out(size_t i, int32_t label, bool remember);
+    const void* stored_row(size_t i) const;
     void adapt(size_t planned, size_t redone);
 
     Boxes& boxes_;
@@ -41,9 +36,13 @@ private:
     Means* means_;
     const double beta_;
     const int threads_;
+    const bool narrow_;
     std::vector<Resonance> workers_;
-    std::vector<Plan> plans_;
-    size_t block_, alone_ = 0;  // rows in the next block; rows to learn on one thread before it
+    // By row of the block.
+    std::vector<Query> samples_;
+    std::vector<Decision> decisions_;
+    std::vector<Change> changes_;
+    size_t block_, singly_ = 64;  // rows in the next block; rows to learn one at a time before it
     double redone_share_ = 0;
     Tree changed_;  // the categories that have learned in this block
     std::vector<int32_t> changed_ids_;

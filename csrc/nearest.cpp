@@ -52,49 +52,31 @@ public:
     Worker(const Index& index, const Question& question, int32_t* ids, double* values)
         : search(index), index_(index), question_(question), ids_(ids), values_(values) {}
 
-    void answer(size_t begin, size_t end, bool scan) {
-        const size_t step = scan ? end - begin : std::min(Sketch::kBatch, end - begin);
-        queries_.resize(std::max(step, queries_.size()));
-        while (best_.size() < step) best_.emplace_back(index_.items, question_);
-        filters_.resize(queries_.size());
-        for (size_t first = begin; first < end; first += step) {
-            const size_t count = std::min(step, end - first);
-            prepare(first, count);
-            if (scan) {
-                std::vector<Visitor*> visitors;
-                for (size_t i = 0; i < count; ++i) visitors.push_back(&best_[i]);
-                search.scan(queries_.data(), filters_.data(), visitors.data(), count);
-            }
-            for (size_t i = 0; i < count; ++i) {
-                if (!scan) search.run(index_.tree, queries_[i], filters_[i], best_[i]);
-                best_[i].take(ids_ + (first + i) * question_.k, values_ + (first + i) * question_.k);
-            }
+    void answer(size_t first, size_t count, bool scan) {
+        queries_.resize(std::max(count, queries_.size()));
+        while (best_.size() < count) best_.emplace_back(index_.items, question_);
+        search.prepare(question_.rows, first, count, queries_.data(), question_.clip);
+        asks_.clear();
+        for (size_t i = 0; i < count; ++i) {
+            const Filter filter = question_.excluded ? Filter{Filter::others, question_.excluded[first + i]} : Filter{};
+            asks_.push_back({&queries_[i], filter, &best_[i]});
         }
+        if (scan)
+            search.scan(asks_.data(), count);
+        else
+            search.run(index_.tree, asks_.data(), count);
+        for (size_t i = 0; i < count; ++i) best_[i].take(ids_ + (first + i) * question_.k, values_ + (first + i) * question_.k);
     }
 
     Search search;
 
 private:
-    void prepare(size_t first, size_t count) {
-        for (size_t done = 0; done < count; done += Sketch::kBatch) {
-            const size_t batch = std::min(Sketch::kBatch, count - done);
-            Row rows[Sketch::kBatch];
-            Query* queries[Sketch::kBatch];
-            for (size_t i = 0, n = done; i < batch; ++i, ++n) {
-                rows[i] = question_.rows[first + n];
-                queries[i] = &queries_[n];
-                if (question_.excluded) filters_[n] = {Filter::others, question_.excluded[first + n]};
-            }
-            search.prepare(rows, queries, batch, question_.clip);
-        }
-    }
-
     const Index& index_;
     const Question& question_;
     int32_t* ids_;
     double* values_;
     std::vector<Query> queries_;
-    std::vector<Filter> filters_;
+    std::vector<Ask> asks_;
     std::vector<Best> best_;
 };
 
@@ -111,16 +93,16 @@ void nearest(const Index& index, const Question& question, Context& context, int
     if (scan && index.sketch.length(kCoarseLevel)) {
         const size_t budget = count / (index.items.norm == Norm::euclidean ? 10 : 3), trials = std::min<size_t>(rows / 4, 16);
         const auto failing = [&](size_t times) { return workers[0].search.full_checks > times * budget; };
-        for (; done < trials && !failing(trials); ++done) workers[0].answer(done, done + 1, false);
+        for (; done < trials && !failing(trials); ++done) workers[0].answer(done, 1, false);
         scan = failing(done);
     }
 
     // A task is short enough that Ctrl-C is heard soon, and a scan's queries stay in the cache.
     const size_t most = scan ? std::clamp<size_t>(std::min(200000 / width, 4000000000 / (count * width + 1)), 4, 256)
-                             : Sketch::is_narrow(width) ? 128 : 16;
+                             : Sketch::is_narrow(width) ? 128 : Search::kTogether;
     const size_t step = std::min(most, round_up((rows - done) / threads + 1, 4));
     parallel_ranges(rows - done, step, threads, [&](size_t begin, size_t end, int worker) {
-        workers[worker].answer(done + begin, done + end, scan);
+        workers[worker].answer(done + begin, end - begin, scan);
         if (worker == 0) context.report(double(done + end) / rows);
     });
 }

@@ -8,6 +8,8 @@
 
 namespace mlbench {
 
+constexpr size_t kBatch = 8;  // the most rows that are projected at once
+
 // Rows of bytes, padded.
 struct ByteSample {
     Aligned<uint8_t> values;
@@ -18,6 +20,7 @@ struct ByteSample {
 
 // One thread's working memory for projecting.
 struct ProjectionScratch {
+    Aligned<uint8_t> columns;
     Aligned<int16_t> rows;
     Aligned<int32_t> sums;
 };
@@ -25,7 +28,7 @@ struct ProjectionScratch {
 class Projection {
 public:
     virtual ~Projection() = default;
-    // Writes coarse + fine numbers for each of `count` padded rows.
+    // Writes coarse + fine numbers for each of `count` padded rows. `out` has room for kBatch rows.
     virtual void project(const uint8_t* const* rows, size_t count, double* out, ProjectionScratch& scratch) const = 0;
 
     size_t coarse = 0, fine = 0;

@@ -1,6 +1,7 @@
 #include "resonance.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace mlbench {
 namespace {
@@ -10,113 +11,119 @@ constexpr double kTie = 1e-14;      // matches this close are equal: rounding mu
 
 constexpr Candidate kFirst{kInfinity, 0, 0, -1}, kLast{-kInfinity, 0, 0, INT32_MAX};
 
-class Vigilance {
-public:
-    explicit Vigilance(const Rule& rule) : tracking_(rule.tracking), capacity_(rule.choice.capacity) {
-        const bool strict = tracking_ == Tracking::zero || tracking_ == Tracking::none;
-        limit_ = baseline_ = capacity_ * (1 - rule.rho + (strict ? -kTie : kTie));
-    }
-
-    bool passes(double cost) const { return cost <= limit_; }
-
-    // A category of another class has passed at this cost.
-    void track(double cost) {
-        if (tracking_ == Tracking::plus) limit_ = cost - kEpsilon * capacity_;
-        if (tracking_ == Tracking::minus) limit_ = std::min(baseline_, cost + kEpsilon * capacity_);
-        if (tracking_ == Tracking::zero) limit_ = cost - kTie * capacity_;
-        if (tracking_ == Tracking::stop) limit_ = -1;
-    }
-
-    // The highest cost that may yet pass. Under MT- each category can loosen the limit by a step.
-    double loosest(size_t categories) const {
-        if (tracking_ != Tracking::minus) return limit_;
-        return std::min(baseline_, limit_ + (categories + 1e4) * 2 * kEpsilon * capacity_);
-    }
-
-private:
-    Tracking tracking_;
-    double capacity_, baseline_, limit_;
-};
-
-// Gathers the categories that are tried between two others and cost at most `limit`: all, or only the first.
-class Between final : public Visitor {
-public:
-    Between(const Items& items, const Choice& choice, Candidate after, Candidate before, double limit, bool all,
-            std::vector<Candidate>& found)
-        : sizes_(items.sizes()), choice_(choice), after_(after), before_(before), all_(all), found_(found) {
-        found.clear();
-        reach = choice.reach(before.choice, limit);
-    }
-
-    void offer(int32_t id, double distance) override {
-        const double cost = sizes_[id] + distance;
-        if (!(cost <= reach.cost)) return;
-        const Candidate candidate{choice_(sizes_[id], distance), cost, distance, id};
-        if (!(after_ < candidate && candidate < before_)) return;
-        if (!all_) {
-            found_.clear();
-            before_ = candidate;
-            reach = choice_.reach(candidate.choice, reach.cost);
-        }
-        found_.push_back(candidate);
-    }
-
-private:
-    const double* sizes_;
-    const Choice& choice_;
-    Candidate after_, before_;
-    bool all_;
-    std::vector<Candidate>& found_;
-};
+template <class T, class Unwanted>
+void erase_if(std::vector<T>& items, Unwanted unwanted) {
+    items.erase(std::remove_if(items.begin(), items.end(), unwanted), items.end());
+}
 
 }  // namespace
 
-void Resonance::decide(const Query& sample, int32_t label, Decision& decision) {
-    Vigilance vigilance(rule_);
-    decision.winner = -1;
-    decision.last = kFirst;
-    decision.tried.clear();
-    while ((decision.limit = vigilance.loosest(index_.items.count())) >= 0) {
-        Between best_own(index_.items, rule_.choice, decision.last, kLast, decision.limit, false, found_);
-        search.run(index_.tree, sample, {Filter::own, label}, best_own);
-        if (found_.empty()) return;
-        const Candidate own = found_[0];
+Vigilance::Vigilance(const Rule& rule) : tracking_(rule.tracking), capacity_(rule.choice.capacity) {
+    const bool strict = tracking_ == Tracking::zero || tracking_ == Tracking::none;
+    limit_ = baseline_ = capacity_ * (1 - rule.rho + (strict ? -kTie : kTie));
+}
 
-        if (rule_.tracking != Tracking::none) {
-            Between rivals(index_.items, rule_.choice, decision.last, own, decision.limit, true, found_);
-            search.run(index_.tree, sample, {Filter::others, label}, rivals);
-            // Taking the first that passes, again and again, is the sorted walk without the sort.
-            while (!found_.empty()) {
-                const auto next = std::min_element(found_.begin(), found_.end());
-                if (vigilance.passes(next->cost)) {
-                    vigilance.track(next->cost);
-                    decision.tried.push_back(next->id);
-                }
-                next->cost = kInfinity;
-                const double limit = vigilance.loosest(index_.items.count());
-                found_.erase(std::remove_if(found_.begin(), found_.end(), [&](const Candidate& c) { return c.cost > limit; }),
-                             found_.end());
-            }
+void Vigilance::track(double cost) {
+    if (tracking_ == Tracking::plus) limit_ = cost - kEpsilon * capacity_;
+    if (tracking_ == Tracking::minus) limit_ = std::min(baseline_, cost + kEpsilon * capacity_);
+    if (tracking_ == Tracking::zero) limit_ = cost - kTie * capacity_;
+    if (tracking_ == Tracking::stop) limit_ = -1;
+}
+
+double Vigilance::loosest(size_t categories) const {
+    if (tracking_ != Tracking::minus) return limit_;
+    return std::min(baseline_, limit_ + (categories + 1) * 2 * kEpsilon * capacity_);  // each can loosen it by a step
+}
+
+Between* Between::reset(Candidate after, Candidate before, double limit, bool all) {
+    after_ = after;
+    before_ = before;
+    all_ = all;
+    found.clear();
+    reach = choice_.reach(before.choice, limit);
+    return this;
+}
+
+void Between::offer(int32_t id, double distance) {
+    const double size = items_.sizes()[id], cost = size + distance;
+    if (!(cost <= reach.cost)) return;
+    const Candidate candidate{choice_(size, distance), cost, distance, id};
+    if (!(after_ < candidate && candidate < before_)) return;
+    if (!all_) reset(after_, candidate, reach.cost, false);
+    found.push_back(candidate);
+}
+
+void Resonance::reserve(size_t count) {
+    while (walks_.size() < count) walks_.push_back({Vigilance(rule_), Between(index_.items, rule_.choice), kFirst});
+}
+
+// Taking the first that passes, again and again, is the walk in order without the sort.
+void Resonance::meet_rivals(Walk& walk, Decision& decision) const {
+    for (std::vector<Candidate>& rivals = walk.between.found; !rivals.empty();) {
+        const auto next = std::min_element(rivals.begin(), rivals.end());
+        if (walk.vigilance.passes(next->cost)) {
+            walk.vigilance.track(next->cost);
+            decision.tried.push_back(next->id);
         }
-        decision.last = own;
-        decision.tried.push_back(own.id);
-        if (vigilance.passes(own.cost)) {
-            decision.winner = own.id;
-            return;
+        next->cost = kInfinity;
+        const double limit = walk.vigilance.loosest(index_.items.count());
+        erase_if(rivals, [&](const Candidate& rival) { return rival.cost > limit; });
+    }
+}
+
+void Resonance::decide(const Query* samples, const int32_t* labels, Decision* decisions, size_t count) {
+    reserve(count);
+    open_.resize(count);
+    std::iota(open_.begin(), open_.end(), 0);
+    for (size_t i : open_) {
+        walks_[i].vigilance = Vigilance(rule_);
+        decisions[i].winner = -1;
+        decisions[i].last = kFirst;
+        decisions[i].limit = walks_[i].vigilance.loosest(0);
+        decisions[i].tried.clear();
+    }
+    while (!open_.empty()) {
+        asks_.clear();
+        for (size_t i : open_)
+            asks_.push_back({&samples[i], {Filter::own, labels[i]},
+                             walks_[i].between.reset(decisions[i].last, kLast, decisions[i].limit, false)});
+        search.run(index_.tree, asks_.data(), asks_.size());
+        erase_if(open_, [&](size_t i) { return walks_[i].between.found.empty(); });
+
+        asks_.clear();
+        for (size_t i : open_) {
+            Walk& walk = walks_[i];
+            walk.own = walk.between.found[0];
+            asks_.push_back({&samples[i], {Filter::others, labels[i]},
+                             walk.between.reset(decisions[i].last, walk.own, decisions[i].limit, true)});
         }
+        if (rule_.tracking != Tracking::none) search.run(index_.tree, asks_.data(), asks_.size());
+
+        for (size_t i : open_) {
+            Walk& walk = walks_[i];
+            Decision& decision = decisions[i];
+            meet_rivals(walk, decision);
+            decision.last = walk.own;
+            decision.tried.push_back(walk.own.id);
+            decision.limit = walk.vigilance.loosest(index_.items.count());
+            if (walk.vigilance.passes(walk.own.cost)) decision.winner = walk.own.id;
+        }
+        erase_if(open_, [&](size_t i) { return decisions[i].winner >= 0 || decisions[i].limit < 0; });
     }
 }
 
 bool Resonance::disturbed(const Query& sample, int32_t label, const Decision& decision, const Tree& changed) {
-    if (decision.last.id >= 0) {
-        Between earlier(index_.items, rule_.choice, kFirst, decision.last, Vigilance(rule_).loosest(0), false, found_);
-        search.run(changed, sample, {}, earlier);
-        if (!found_.empty()) return true;
-    }
+    reserve(1);
+    const auto any = [&](Filter filter, Candidate after, Candidate before, double limit) {
+        const Ask ask{&sample, filter, walks_[0].between.reset(after, before, limit, false)};
+        search.run(changed, &ask, 1);
+        return !walks_[0].between.found.empty();
+    };
+    const double baseline = Vigilance(rule_).loosest(0);
+    if (decision.last.id >= 0 && any({}, kFirst, decision.last, baseline)) return true;
     if (decision.winner >= 0 || decision.limit < 0) return false;
-    Between later(index_.items, rule_.choice, decision.last, kLast, decision.limit, false, found_);
-    search.run(changed, sample, {Filter::own, label}, later);
-    return !found_.empty();
+    // Under MT- the new categories may loosen the limit further than it allows for.
+    return any({Filter::own, label}, decision.last, kLast, rule_.tracking == Tracking::minus ? baseline : decision.limit);
 }
 
 }  // namespace mlbench

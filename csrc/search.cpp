@@ -6,190 +6,263 @@
 namespace mlbench {
 namespace {
 
-constexpr size_t kFlush = 256;  // survivors of the coarse bound wait, to be fetched together
-constexpr size_t kAhead = 8;
+constexpr size_t kFlush = 2048;  // survivors of the coarse bound wait, to be fetched together
 
 // Covers the rounding of limits and sizes to floats, and of the exact distances themselves.
 inline double loosen(double limit) { return limit + std::fabs(limit) * 1e-5 + 1e-3; }
 
 inline float to_float(double limit) { return limit > 1e30 ? std::numeric_limits<float>::infinity() : float(std::max(limit, -1e30)); }
 
+void clip(double* __restrict values, const double* low, const double* high, size_t count) {
+    for (size_t i = 0; i < count; ++i) {
+        const double raised = values[i] > low[i] ? values[i] : low[i];
+        values[i] = raised < high[i] ? raised : high[i];
+    }
+}
+
 }  // namespace
 
-void Search::prepare(const Row* rows, Query* const* queries, size_t count, const Range* range) {
+void Search::prepare(const Matrix& rows, size_t first, size_t count, Query* queries, const Range* range) {
     const Items& items = index_.items;
-    Row ready[Sketch::kBatch] = {};
-    Code* codes[Sketch::kBatch] = {};
-    for (size_t n = 0; n < count; ++n) {
-        Query& query = *queries[n];
-        codes[n] = &query.code;
-        ready[n] = rows[n];
-        query.bytes = items.bytes() && rows[n].type == kByte && !range;
-        if (query.bytes) continue;
-        query.values.resize(items.weights.size());
-        double* values = query.values.data();
-        convert(rows[n], values, kDouble, items.width);
-        if (range)
-            for (size_t i = 0; i < items.width; ++i) values[i] = std::min(std::max(values[i], range->low[i]), range->high[i]);
-        ready[n] = {values, kDouble};
-        query.bytes = items.bytes() && fits(ready[n], items.width, kByte);
-    }
-    index_.sketch.encode(ready, codes, count, scratch);
-    for (size_t n = 0; n < count; ++n)
-        if (queries[n]->bytes) codes[n]->moved[kFullLevel] = {0, 0};
-}
-
-void Search::aim(const Query& query, Visitor& visitor) {
-    query_ = &query;
-    visitor_ = &visitor;
-    for (int level = 0; level < kLevels; ++level)
-        slack_[level] = index_.moved[level] + query.code.moved[level].up + query.code.moved[level].down;
-    update_limits();
-}
-
-void Search::update_limits() {
-    const Reach& reach = visitor_->reach;
-    const double per_full = 1 / index_.sketch.step(kFullLevel), per_coarse = 1 / index_.sketch.step(kCoarseLevel);
-    full_ = {loosen(reach.cost * per_full + slack_[kFullLevel]), loosen(reach.base * per_full + slack_[kFullLevel]),
-             reach.slope};
-    const double base = full_.base * per_coarse + slack_[kCoarseLevel];
-    coarse_ = {to_float(full_.cost * per_coarse + slack_[kCoarseLevel]),
-               to_float(index_.items.norm == Norm::euclidean ? base * base : base), float(std::min(reach.slope, 1e6))};
-}
-
-void Search::run(const Tree& tree, const Query& query, Filter filter, Visitor& visitor) {
-    aim(query, visitor);
-    tree_ = &tree;
-    filter_ = filter;
-    nearest_ = std::numeric_limits<float>::infinity();
-    pending_.clear();
-    descend(tree.root(), filter.classes != Filter::any);
-    flush();
-}
-
-void Search::descend(int32_t at, bool filtered) {
-    const Tree::Node& node = tree_->node(at);
-    const Kernels& k = kernels();
-    uint64_t slots = filtered ? k.tile_labels(node.first, node.last, filter_.label, filter_.classes == Filter::own) : ~uint64_t{0};
-    if (!slots) return;
-    float distances[kTile];
-    const auto scan_tile = index_.items.norm == Norm::euclidean ? k.tile_squared : k.tile_manhattan;
-    slots &= scan_tile(tree_->tile(at), query_->code.coarse, coarse_, distances);
-    if (!slots) return;
-
-    // The most promising goes first, since what it finds shortens the reach for the rest.
-    const int best = nearest_slot(slots, distances);
-    if (!node.leaf) {
-        for (int slot = best;; slot = __builtin_ctzll(slots)) {
-            if (distances[slot] <= coarse_.at(node.sizes[slot]))
-                descend(node.ids[slot], filtered && node.first[slot] != node.last[slot]);
-            if (!(slots &= ~(uint64_t{1} << slot))) return;
+    for (size_t done = 0; done < count; done += kBatch) {
+        const size_t batch = std::min(kBatch, count - done);
+        Row ready[kBatch] = {};
+        Code* codes[kBatch] = {};
+        for (size_t n = 0; n < batch; ++n) {
+            Query& query = queries[done + n];
+            codes[n] = &query.code;
+            ready[n] = rows[first + done + n];
+            query.bytes = items.bytes() && rows.type == kByte && !range;
+            if (query.bytes) continue;
+            query.values.resize(items.weights.size());
+            double* values = query.values.data();
+            convert(ready[n], values, kDouble, items.width);
+            if (range) clip(values, range->low.data(), range->high.data(), items.width);
+            ready[n] = {values, kDouble};
+            query.bytes = items.bytes() && fits(ready[n], items.width, kByte);
         }
+        index_.sketch.encode(ready, codes, batch, scratch);
+        for (size_t n = 0; n < batch; ++n)
+            if (queries[done + n].bytes) codes[n]->moved[kFullLevel] = {0, 0};
     }
-    if (distances[best] < nearest_) {
-        nearest_ = distances[best];
+}
+
+void Search::aim(const Ask* asks, size_t count) {
+    if (probes_.size() < count) probes_.resize(count);
+    for (size_t i = 0; i < count; ++i) {
+        Probe& probe = probes_[i];
+        static_cast<Ask&>(probe) = asks[i];
+        const Code::Moved* moved = probe.query->code.moved;
+        for (int level = 0; level < kLevels; ++level)
+            probe.slack[level] = index_.moved[level] + moved[level].up + moved[level].down;
+        probe.nearest = std::numeric_limits<float>::infinity();
+        probe.scanned = -1;
+        update_limits(probe);
+    }
+}
+
+void Search::update_limits(Probe& probe) const {
+    const Reach& reach = probe.visitor->reach;
+    const double per_full = index_.sketch.per_step(kFullLevel), per_coarse = index_.sketch.per_step(kCoarseLevel);
+    probe.full = {loosen(reach.cost * per_full + probe.slack[kFullLevel]),
+                  loosen(reach.base * per_full + probe.slack[kFullLevel]), reach.slope};
+    const double base = probe.full.base * per_coarse + probe.slack[kCoarseLevel];
+    probe.coarse = {to_float(probe.full.cost * per_coarse + probe.slack[kCoarseLevel]),
+                    to_float(index_.items.norm == Norm::euclidean ? base * base : base), float(std::min(reach.slope, 1e6))};
+}
+
+void Search::run(const Tree& tree, const Ask* asks, size_t count) {
+    // A narrow query visits few tiles, and does best to take them in its own order.
+    const size_t together = Sketch::is_narrow(index_.items.width) ? 1 : kTogether;
+    for (size_t first = 0; first < count; first += together) {
+        const size_t n = std::min(together, count - first);
+        aim(asks + first, n);
+        Probe* probes[kTogether];
+        bool filtered = false;
+        for (size_t i = 0; i < n; ++i) {
+            Probe& probe = *(probes[i] = &probes_[i]);
+            filtered |= probe.filter.classes != Filter::any;
+            if (i > 0 && probe.visitor->reach.cost == kInfinity) dive(tree, probe);
+        }
+        descend(tree, tree.root(), probes, n, filtered);
+        for (size_t i = 0; i < n; ++i) flush(probes_[i]);
+    }
+}
+
+// The slots of a tile that are of a wanted class and within reach.
+inline uint64_t Search::within(const Probe& probe, const Tree::Node& node, const Tile& tile, bool filtered,
+                               float* distances) const {
+    const Kernels& k = kernels();
+    uint64_t slots = ~uint64_t{0};
+    if (filtered && probe.filter.classes != Filter::any)
+        slots = k.tile_labels(node.first, node.last, probe.filter.label, probe.filter.classes == Filter::own);
+    const auto scan_tile = index_.items.norm == Norm::euclidean ? k.tile_squared : k.tile_manhattan;
+    return slots ? slots & scan_tile(tile, probe.query->code.coarse, probe.coarse, distances) : 0;
+}
+
+// Goes straight to the most promising leaf, since what it finds there shortens the reach for the rest.
+void Search::dive(const Tree& tree, Probe& probe) {
+    float distances[kTile];
+    for (int32_t at = tree.root(); const uint64_t slots = within(probe, tree.node(at), tree.tile(at), true, distances);) {
+        if (tree.node(at).leaf) {
+            probe.scanned = at;
+            return gather(probe, tree.node(at), slots, distances);
+        }
+        at = tree.node(at).ids[nearest_slot(slots, distances)];
+    }
+}
+
+void Search::descend(const Tree& tree, int32_t at, Probe* const* probes, size_t count, bool filtered) {
+    const Tree::Node& node = tree.node(at);
+    const Tile tile = tree.tile(at);
+    if (node.leaf) {
+        alignas(64) float distances[kTile];
+        for (size_t i = 0; i < count; ++i)
+            if (const uint64_t slots = within(*probes[i], node, tile, filtered, distances))
+                if (probes[i]->scanned != at) gather(*probes[i], node, slots, distances);
+        return;
+    }
+    alignas(64) float distances[kTogether][kTile];
+    uint64_t slots[kTogether], left = slots[0] = 0;
+    for (size_t i = 0; i < count; ++i) left |= slots[i] = within(*probes[i], node, tile, filtered, distances[i]);
+    for (int slot = slots[0] ? nearest_slot(slots[0], distances[0]) : -1; left; slot = -1) {
+        if (slot < 0) slot = __builtin_ctzll(left);
+        left &= ~(uint64_t{1} << slot);
+        Probe* going[kTogether];
+        size_t n = 0;
+        for (size_t i = 0; i < count; ++i) {
+            going[n] = probes[i];
+            n += slots[i] >> slot & 1 && distances[i][slot] <= probes[i]->coarse.at(node.sizes[slot]);
+        }
+        if (n) descend(tree, node.ids[slot], going, n, filtered && node.first[slot] != node.last[slot]);
+    }
+}
+
+void Search::gather(Probe& probe, const Tree::Node& leaf, uint64_t slots, const float* distances) {
+    const bool fine = index_.sketch.length(kFineLevel), sized = index_.items.grow;
+    const int best = nearest_slot(slots, distances);
+    if (distances[best] < probe.nearest) {
+        probe.nearest = distances[best];
         slots &= ~(uint64_t{1} << best);
-        if (!index_.sketch.length(kFineLevel) || passes_fine({nearest_, node.sizes[best], node.ids[best]}))
-            check_full(node.ids[best]);
+        const Pending item{probe.nearest, leaf.sizes[best], leaf.ids[best]};
+        if (!fine || fine_bound(probe, item, index_.fine()[item.id]) <=
+                         full_limit(probe, item.size * index_.sketch.step(kCoarseLevel)))
+            check_full(probe, item.id);
     }
-    const bool sized = index_.items.grow;
     for (; slots; slots &= slots - 1) {
         const int slot = __builtin_ctzll(slots);
-        pending_.push_back({distances[slot], sized ? node.sizes[slot] : 0, node.ids[slot]});
+        const float size = sized ? leaf.sizes[slot] : 0;
+        if (fine)
+            probe.pending.push_back({distances[slot], size, leaf.ids[slot]});
+        else if (distances[slot] <= probe.coarse.at(size))
+            check_full(probe, leaf.ids[slot]);
     }
-    if (pending_.size() >= kFlush || !index_.sketch.length(kFineLevel)) flush();
+    if (probe.pending.size() >= kFlush || probe.full.at(0) == kInfinity) flush(probe);
 }
 
-bool Search::passes_fine(const Pending& item) const {
+// A lower bound on the item's distance, in full steps; squared for the Euclidean norm.
+inline float Search::fine_bound(const Probe& probe, const Pending& item, Corners::Pair box) const {
     const Sketch& sketch = index_.sketch;
-    const Corners::Pair& box = index_.fine()[item.id];
-    const uint8_t* x = query_->code.fine.data();
+    const uint8_t* x = probe.query->code.fine.data();
     const size_t length = sketch.length(kFineLevel);
-    if (index_.items.norm == Norm::manhattan)
-        return (kernels().manhattan(x, box.lower, box.upper, length) - slack_[kFineLevel]) * sketch.step(kFineLevel) <=
-               full_.at(item.size * sketch.step(kCoarseLevel));
-    const auto part = [&](float squared, Level level) {
-        const double distance = std::max(std::sqrt(squared) - slack_[level], 0.0) * sketch.step(level);
-        return distance * distance;
+    const auto part = [&](float distance, Level level) {
+        return std::max(distance - float(probe.slack[level]), 0.0f) * float(sketch.step(level));
     };
-    return part(item.distance, kCoarseLevel) + part(float(kernels().squared(x, box.lower, length)), kFineLevel) <=
-           full_.base * full_.base;
+    if (index_.items.norm == Norm::manhattan) return part(float(kernels().manhattan(x, box.lower, box.upper, length)), kFineLevel);
+    const float coarse = part(std::sqrt(item.distance), kCoarseLevel);
+    const float fine = part(std::sqrt(float(kernels().squared(x, box.lower, length))), kFineLevel);
+    return coarse * coarse + fine * fine;
 }
 
-void Search::flush() {
-    Pending* items = pending_.data();
-    size_t count = pending_.size();
+inline double Search::full_limit(const Probe& probe, double size) const {
+    return index_.items.norm == Norm::euclidean ? probe.full.base * probe.full.base : probe.full.at(size);
+}
+
+void Search::flush(Probe& probe) {
+    Pending* items = probe.pending.data();
+    size_t count = probe.pending.size();
+    if (!count) return;
     const auto keep = [&](auto wanted) {
         size_t kept = 0;
         for (size_t i = 0; i < count; ++i) {
             items[kept] = items[i];
-            kept += wanted(i);
+            kept += wanted(items[i]);
         }
         count = kept;
     };
-    const auto in_reach = [&](size_t i) { return items[i].distance <= coarse_.at(items[i].size); };
-    keep(in_reach);
+    // Looking up every address first lets the rows be fetched well ahead of their use.
+    const auto each_box = [&](const Corners& corners, size_t ahead, auto work) {
+        boxes_.resize(std::max(count, boxes_.size()));
+        for (size_t i = 0; i < count; ++i) boxes_[i] = corners[items[i].id];
+        for (size_t i = 0; i < count + ahead; ++i) {
+            if (i < count) corners.prefetch(boxes_[i]);
+            if (i >= ahead) work(items[i - ahead], boxes_[i - ahead]);
+        }
+    };
+    const double coarse_step = index_.sketch.step(kCoarseLevel);
+    const auto in_reach = [&](const Pending& item) { return item.distance <= full_limit(probe, item.size * coarse_step); };
+    keep([limits = probe.coarse](const Pending& item) { return item.distance <= limits.at(item.size); });
 
     // The fine bound earns credit by discarding. Out of credit, it is skipped for a while, then tried again.
-    if (index_.sketch.length(kFineLevel) && fine_credit_ >= 0) {
+    if (fine_credit_ >= 0) {
         const int before = int(count);
-        for (size_t i = 0; i < std::min(kAhead, count); ++i) index_.fine().prefetch(items[i].id);
-        keep([&](size_t i) {
-            if (i + kAhead < count) index_.fine().prefetch(items[i + kAhead].id);
-            return passes_fine(items[i]);
-        });
+        each_box(index_.fine(), 12, [&](Pending& item, Corners::Pair box) { item.distance = fine_bound(probe, item, box); });
+        keep(in_reach);
+        for (int round = 0; round < 2 && count > 2; ++round) {  // the most promising shorten the reach for the rest
+            Pending* best = std::min_element(items, items + count, [](auto& a, auto& b) { return a.distance < b.distance; });
+            check_full(probe, best->id);
+            *best = items[--count];
+            keep(in_reach);
+        }
         fine_credit_ = std::min(fine_credit_ + 3 * (before - int(count)) - int(count), 4096);
         if (fine_credit_ < 0) fine_credit_ *= 16;
-    } else if (fine_credit_ < 0) {
+    } else {
         fine_credit_ += int(count);
+        for (size_t i = 0; i < count; ++i) items[i].distance = 0;
     }
 
-    const bool full = index_.has_full();
-    for (size_t i = 0; i < count; ++i) {
-        if (full && i + 2 < count) index_.full().prefetch(items[i + 2].id);
-        if (in_reach(i)) check_full(items[i].id);
-    }
-    pending_.clear();
+    each_box(index_.full(), 3, [&](const Pending& item, Corners::Pair) {
+        if (in_reach(item)) check_full(probe, item.id);
+    });
+    probe.pending.clear();
 }
 
-void Search::check_full(int32_t id) {
+void Search::check_full(Probe& probe, int32_t id) {
     ++full_checks;
-    if (!index_.has_full()) return offer_exact(id);
+    if (!index_.has_full()) return offer(probe, id, index_.items.distance(probe.query->values.data(), id, buffer_.data()));
     const Corners::Pair& box = index_.full()[id];
-    const uint8_t* x = query_->code.full.data();
+    const uint8_t* x = probe.query->code.full.data();
     const size_t length = index_.sketch.length(kFullLevel);
-    settle(id, index_.items.norm == Norm::euclidean ? kernels().squared(x, box.lower, length)
-                                                    : kernels().manhattan(x, box.lower, box.upper, length));
+    settle(probe, id,
+           index_.items.norm == Norm::euclidean ? kernels().squared(x, box.lower, length)
+                                                : kernels().manhattan(x, box.lower, box.upper, length));
 }
 
-void Search::settle(int32_t id, uint32_t full_distance) {
-    const double* sizes = index_.items.sizes();
-    const double limit = full_.at(sizes ? sizes[id] / index_.sketch.step(kFullLevel) : 0);
-    if (full_distance > (index_.items.norm == Norm::euclidean ? limit * limit : limit)) return;
-    if (!query_->bytes) return offer_exact(id);
-    visitor_->offer(id, full_distance);
-    update_limits();
+void Search::settle(Probe& probe, int32_t id, uint32_t full_distance) {
+    const Items& items = index_.items;
+    if (full_distance > full_limit(probe, items.grow ? items.sizes()[id] * index_.sketch.per_step(kFullLevel) : 0)) return;
+    offer(probe, id, probe.query->bytes ? full_distance : items.distance(probe.query->values.data(), id, buffer_.data()));
 }
 
-void Search::offer_exact(int32_t id) {
-    const Reach before = visitor_->reach;
-    visitor_->offer(id, index_.items.distance(query_->values.data(), id, buffer_.data()));
-    if (visitor_->reach.base != before.base || visitor_->reach.cost != before.cost) update_limits();
+void Search::offer(Probe& probe, int32_t id, double distance) const {
+    const double before = probe.visitor->reach.base;
+    probe.visitor->offer(id, distance);
+    if (probe.visitor->reach.base != before) update_limits(probe);
 }
 
-void Search::scan(const Query* queries, const Filter* filters, Visitor* const* visitors, size_t count) {
-    if (index_.items.norm == Norm::euclidean) return scan_euclidean(queries, filters, visitors, count);
+void Search::scan(const Ask* asks, size_t count) {
+    aim(asks, count);
+    if (index_.items.norm == Norm::euclidean) return scan_euclidean(count);
     const size_t total = index_.items.count(), block = std::max<size_t>(16, 24576 / index_.sketch.length(kFullLevel));
     for (size_t first = 0; first < total; first += block)
-        for (size_t q = 0; q < count; ++q) {
-            aim(queries[q], *visitors[q]);
+        for (size_t q = 0; q < count; ++q)
             for (size_t id = first; id < std::min(first + block, total); ++id)
-                if (filters[q].classes == Filter::any || filters[q].admits(index_.items.label(id))) check_full(int32_t(id));
-        }
+                if (asks[q].filter.classes == Filter::any || asks[q].filter.admits(index_.items.label(id)))
+                    check_full(probes_[q], int32_t(id));
 }
 
 // |x - p|^2 = |x|^2 + |p|^2 - 2 x.p, exactly, on bytes less 128.
-void Search::scan_euclidean(const Query* queries, const Filter* filters, Visitor* const* visitors, size_t count) {
+void Search::scan_euclidean(size_t count) {
     constexpr size_t kBlock = 16;
     const size_t total = index_.items.count(), length = index_.sketch.length(kFullLevel), rows = round_up(count, 4);
     const std::vector<uint8_t> middle(length, 128);
@@ -200,7 +273,7 @@ void Search::scan_euclidean(const Query* queries, const Filter* filters, Visitor
     Aligned<int16_t> x(rows * length), points(kBlock * length);
     Aligned<int32_t> dots(rows * kBlock);
     std::vector<uint32_t> norms(count), limits(count, UINT32_MAX);
-    for (size_t q = 0; q < count; ++q) norms[q] = widen(queries[q].code.full.data(), &x[q * length]);
+    for (size_t q = 0; q < count; ++q) norms[q] = widen(probes_[q].query->code.full.data(), &x[q * length]);
     for (size_t first = 0; first < total; first += kBlock) {
         const size_t block = std::min(kBlock, total - first);
         uint32_t point_norms[kBlock] = {};
@@ -213,11 +286,11 @@ void Search::scan_euclidean(const Query* queries, const Filter* filters, Visitor
                 near += distances[i] <= limits[q];
             }
             if (!near) continue;
-            aim(queries[q], *visitors[q]);
+            Probe& probe = probes_[q];
             for (size_t i = 0; i < block; ++i)
-                if (distances[i] <= limits[q] && filters[q].admits(index_.items.label(first + i)))
-                    settle(int32_t(first + i), distances[i]);
-            limits[q] = uint32_t(std::min<double>(full_.base * full_.base, UINT32_MAX));
+                if (distances[i] <= limits[q] && probe.filter.admits(index_.items.label(first + i)))
+                    settle(probe, int32_t(first + i), distances[i]);
+            limits[q] = uint32_t(std::min<double>(full_limit(probe, 0), UINT32_MAX));
         }
     }
 }

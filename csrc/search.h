@@ -29,7 +29,7 @@ using Reach = Limits<double>;
 
 class Visitor {
 public:
-    // Called for at least every item within reach, in no set order. It may shorten the reach.
+    // Called for at least every item within reach, in no set order. It may lower the reach's base.
     virtual void offer(int32_t id, double distance) = 0;
 
     Reach reach;
@@ -38,17 +38,26 @@ protected:
     ~Visitor() = default;
 };
 
+struct Ask {
+    const Query* query;
+    Filter filter;
+    Visitor* visitor;
+};
+
 // One thread's means of searching an index.
 class alignas(64) Search {
 public:
+    // Wide queries go through the tree this many together, so that a tile is fetched once for them all.
+    static constexpr size_t kTogether = 32;
+
     explicit Search(const Index& index) : index_(index), buffer_(index.items.weights.size()) {}
 
-    // Prepares up to Sketch::kBatch rows, clipped to `range` if there is one.
-    void prepare(const Row* rows, Query* const* queries, size_t count, const Range* range = nullptr);
+    // Prepares `count` rows from `first` on, clipped to `range` if there is one.
+    void prepare(const Matrix& rows, size_t first, size_t count, Query* queries, const Range* range = nullptr);
     // Searches the index's own tree, or another over some of its items.
-    void run(const Tree& tree, const Query& query, Filter filter, Visitor& visitor);
-    // Looks at every item for many queries at once, reading each item once. For data on which bounds fail.
-    void scan(const Query* queries, const Filter* filters, Visitor* const* visitors, size_t count);
+    void run(const Tree& tree, const Ask* asks, size_t count);
+    // Looks at every item, reading it once for all the queries. For data on which bounds fail.
+    void scan(const Ask* asks, size_t count);
 
     Sketch::Scratch scratch;
     size_t full_checks = 0;  // how many items have got past the coarse and fine bounds
@@ -59,29 +68,35 @@ private:
         int32_t id;
     };
 
-    void aim(const Query& query, Visitor& visitor);
-    void update_limits();
-    void descend(int32_t at, bool filtered);
-    void flush();
-    bool passes_fine(const Pending& item) const;
-    void check_full(int32_t id);
-    void settle(int32_t id, uint32_t full_distance);
-    void offer_exact(int32_t id);
-    void scan_euclidean(const Query* queries, const Filter* filters, Visitor* const* visitors, size_t count);
+    // A query under way, with its reach in steps of each level and room for rounding.
+    struct Probe : Ask {
+        Limits<float> coarse;
+        Limits<double> full;
+        double slack[kLevels];
+        float nearest;    // the least coarse distance so far
+        int32_t scanned;  // a leaf that it has seen out of turn
+        std::vector<Pending> pending;
+    };
+
+    void aim(const Ask* asks, size_t count);
+    void update_limits(Probe& probe) const;
+    uint64_t within(const Probe& probe, const Tree::Node& node, const Tile& tile, bool filtered, float* distances) const;
+    void dive(const Tree& tree, Probe& probe);
+    void descend(const Tree& tree, int32_t at, Probe* const* probes, size_t count, bool filtered);
+    void gather(Probe& probe, const Tree::Node& leaf, uint64_t slots, const float* distances);
+    void flush(Probe& probe);
+    float fine_bound(const Probe& probe, const Pending& item, Corners::Pair box) const;
+    double full_limit(const Probe& probe, double size) const;
+    void check_full(Probe& probe, int32_t id);
+    void settle(Probe& probe, int32_t id, uint32_t full_distance);
+    void offer(Probe& probe, int32_t id, double distance) const;
+    void scan_euclidean(size_t count);
 
     const Index& index_;
-    const Tree* tree_ = nullptr;
-    const Query* query_ = nullptr;
-    Visitor* visitor_ = nullptr;
-    Filter filter_;
-    // The reach in steps of each level, over sizes in coarse steps, with room for rounding.
-    Limits<float> coarse_;
-    Limits<double> full_;
-    double slack_[kLevels] = {};
-    float nearest_ = 0;
-    int fine_credit_ = 0;
-    std::vector<Pending> pending_;
+    std::vector<Probe> probes_;
+    std::vector<Corners::Pair> boxes_;
     std::vector<double> buffer_;
+    int fine_credit_ = 0;
 };
 
 }  // namespace mlbench

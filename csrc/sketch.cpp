@@ -32,6 +32,7 @@ Quantiser::Quantiser(const std::vector<Row>& sample, size_t width, const double*
     }
     const double span = bulk > 0 ? std::min(whole, 1.2 * bulk) : whole;
     step = span > 1e-150 ? span / 255 : 1;
+    per_step = 1 / step;
     for (size_t i = 0; i < width; ++i) {
         offset_[i] = std::max(offset_[i], bulk_low[i] - (span - bulk) / scale_[i]);
         scale_[i] /= step;
@@ -66,7 +67,7 @@ Sketch::Sketch(const Items& items, const std::vector<Row>& sample, bool bytes, b
     projection_ = norm_ == Norm::euclidean ? principal_components(codes, threads) : group_sums(codes, threads);
 
     const size_t coarse = projection_->coarse, fine = projection_->fine;
-    std::vector<double> projected(rows.size() * (coarse + fine));
+    std::vector<double> projected(round_up(rows.size(), kBatch) * (coarse + fine));
     ProjectionScratch scratch;
     for (size_t i = 0; i < rows.size(); i += kBatch)
         projection_->project(&rows[i], std::min(kBatch, rows.size() - i), &projected[i * (coarse + fine)], scratch);

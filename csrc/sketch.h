@@ -34,7 +34,7 @@ public:
 
     Code::Moved encode(Row row, Norm norm, uint8_t* code) const;
 
-    double step = 1;
+    double step = 1, per_step = 1;
 
 private:
     std::vector<double> offset_, scale_;
@@ -42,8 +42,6 @@ private:
 
 class Sketch {
 public:
-    static constexpr size_t kBatch = 8;  // the most rows that one call encodes
-
     struct Scratch {
         ProjectionScratch projection;
         std::vector<double> projected;
@@ -52,6 +50,7 @@ public:
     // With `bytes`, full codes are the rows themselves. Without `bounds`, the coarse and fine codes are empty.
     Sketch(const Items& items, const std::vector<Row>& sample, bool bytes, bool bounds, int threads);
 
+    // Encodes up to kBatch rows.
     void encode(const Row* rows, Code* const* codes, size_t count, Scratch& scratch) const;
 
     // Narrow rows need no projection: their coarse code is the full one.
@@ -59,6 +58,7 @@ public:
     size_t length(Level level) const { return lengths_[level]; }
     // The full level's step is in the items' units, and the others' in full steps.
     double step(Level level) const { return quantisers_[level].step; }
+    double per_step(Level level) const { return quantisers_[level].per_step; }
 
 private:
     Code::Moved encode_full(Row row, uint8_t* code) const;

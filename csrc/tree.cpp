@@ -195,12 +195,12 @@ void Tree::set(const Entry& entry) {
 
 void Tree::insert(const Entry& entry) {
     int32_t at = root_;
-    while (!nodes_[at].leaf) {  // into the nearest hull, of the box's class if possible
+    while (!nodes_[at].leaf) {  // into the newest hull of the box's class, or else the nearest
         const Node& node = nodes_[at];
         float distances[kTile];
-        const uint64_t all = kernels().tile_manhattan(tile(at), entry.lower, {}, distances);
-        const uint64_t own = by_class_ ? all & kernels().tile_labels(node.first, node.last, entry.first, true) : 0;
-        at = node.ids[nearest_slot(own ? own : all, distances)];
+        const uint64_t own = by_class_ ? used_slots(node.count) & kernels().tile_labels(node.first, node.last, entry.first, true) : 0;
+        at = node.ids[own ? kTile - 1 - __builtin_clzll(own)
+                          : nearest_slot(kernels().tile_manhattan(tile(at), entry.lower, {}, distances), distances)];
     }
     add(at, entry);
 }
@@ -215,12 +215,16 @@ void Tree::add(int32_t at, const Entry& entry) {
         all[slot] = slot < kTile ? get(at, slot) : entry;
         keys[slot] = slot;
     }
-    halve(keys, kTile + 1, kTile / 2, [&](size_t slot, size_t i) { return all[slot].lower[i] + all[slot].upper[i]; },
-          [&](size_t slot) { return all[slot].first; });
+    // A leaf of one class stays full: wide queries read nearly every tile, so it pays to have few.
+    const auto of_its_class = [&](const Entry& other) { return other.first == entry.first; };
+    const int kept = by_class_ && nodes_[at].leaf && std::all_of(all, all + kTile, of_its_class) ? kTile : kTile / 2;
+    if (kept < kTile)
+        halve(keys, kTile + 1, kept, [&](size_t slot, size_t i) { return all[slot].lower[i] + all[slot].upper[i]; },
+              [&](size_t slot) { return all[slot].first; });
     const int32_t sibling = add_nodes(1, nodes_[at].leaf);
     nodes_[at].count = 0;
     for (int i = 0; i <= kTile; ++i) {
-        const int32_t to = i < kTile / 2 ? at : sibling;
+        const int32_t to = i < kept ? at : sibling;
         put(to, nodes_[to].count, all[uint32_t(keys[i])]);
     }
     if (at == root_) {

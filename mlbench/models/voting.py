@@ -94,7 +94,7 @@ class VotingARTMAP(Classifier):
         return self.classes_[places]
 
     def explain(self, X: ArrayLike) -> list[Explanation]:
-        """The best voter's explanation for the winning class, with every voter's category as ``neighbors``."""
+        """The best winning voter's explanation, with every voter's category as ``neighbors``."""
         rows = self._test_rows(X)
         opinions = [self._explain_voter(number, rows) for number in range(len(self.voters_))]
         return [
