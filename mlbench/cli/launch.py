@@ -38,7 +38,12 @@ QUIET = [
 RAY_ADDRESS = "hydra.launcher.ray.init.address"
 # Without an address Ray starts afresh. Left alone, it would listen to the network and report its usage.
 PRIVATE_RAY = [f"{RAY_ADDRESS}=local", "++hydra.launcher.ray.init.include_dashboard=false"]
-PRIVATE_RAY_ENVIRONMENT = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+PRIVATE_RAY_ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # loopback only, on Linux too
+    "RAY_process_group_cleanup_enabled": "0",  # its workers stay in the guarded group
+    "RAY_worker_niceness": "0",  # a case is timed at the usual priority
+}
 
 
 def launcher_name(composer: Composer, settings: list[Setting]) -> str:

@@ -48,6 +48,7 @@ def main(argv: list[str]) -> int:
     arguments = parser.parse_intermixed_args(argv)
 
     from mlbench.cli.sweep import Sweep
+    from mlbench.runner.job import NOT_SAVED
 
     sweep = Sweep(arguments.overrides, arguments.multirun, arguments.config_dir)
     if arguments.cfg:
@@ -65,7 +66,10 @@ def main(argv: list[str]) -> int:
         raise
     records = sweep.records()
     _show(records, sweep.jobs[0])
-    status = int(any(record.status in ("failed", "timeout") for record in records))
+    unsaved = [record for record in records if NOT_SAVED in record.details and sweep.jobs[0].case.save_model]
+    for record in unsaved:
+        _say(f"{record.model} was measured but not saved: {record.details[NOT_SAVED]}")
+    status = int(bool(unsaved) or any(record.status in ("failed", "timeout") for record in records))
     if sweep.figures and any(record.status == "ok" for record in records):
         from mlbench.cli import plot
 

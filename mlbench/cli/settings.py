@@ -74,7 +74,7 @@ def _hardware(name: str, block: dict[str, Any]) -> Hardware:
     threads = hardware.threads
     is_count = threads is None or (type(threads) is int and 1 <= threads <= MAX_THREADS)
     _require(is_count, "hardware.threads", threads, f"a whole number from 1 to {MAX_THREADS}")
-    _choose("hardware.simd", hardware.simd, ("auto", "scalar", "avx2"))
+    _choose("hardware.simd", hardware.simd, ("auto", "scalar", "avx2", "avx512"))
     _choose("hardware.device", hardware.device, ("cpu", "cuda"))
     return hardware
 

@@ -21,7 +21,7 @@ from mlbench.runner import measure, provenance
 from mlbench.runner.build import MissingTorch, build, resolve
 from mlbench.runner.checkpoints import checkpoint_dir
 from mlbench.runner.checks import check_cases, check_settings, take_data
-from mlbench.runner.job import MODEL_FILE, Job
+from mlbench.runner.job import MODEL_FILE, NOT_SAVED, Job
 from mlbench.runner.trial import Outcome, Trial, predict, take
 from mlbench.runner.tuning import tune, with_params
 from mlbench.schema import Predictions, Result, Unsupported, UserError
@@ -99,12 +99,20 @@ def _run(job: Job, record: Result, send: Send) -> Predictions:
         trial.watcher("probing", None)
         record.details |= resolve(probe)(outcome.pipeline, data, case.seed)
     if case.save_model:
-        from mlbench.results.model_file import save_model
-
-        trial.watcher("saving", None)
-        info = {"id": record.id, "model": record.model, "dataset": record.dataset, "case": asdict(trial.case)}
-        save_model(job.store.folder(record.id) / MODEL_FILE, outcome.pipeline, jsonable(info))
+        _save(job, record, trial, outcome)
     return predictions
+
+
+def _save(job: Job, record: Result, trial: Trial, outcome: Outcome) -> None:
+    """A model that cannot be saved keeps its measurements."""
+    from mlbench.results.model_file import save_model
+
+    trial.watcher("saving", None)
+    info = {"id": record.id, "model": record.model, "dataset": record.dataset, "case": asdict(trial.case)}
+    try:
+        save_model(job.store.folder(record.id) / MODEL_FILE, outcome.pipeline, jsonable(info))
+    except (UserError, OSError) as error:
+        record.details[NOT_SAVED] = getattr(error, "strerror", None) or str(error)
 
 
 def _watcher(send: Send) -> Callable[[str, float | None], None]:

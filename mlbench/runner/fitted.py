@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlbench.runner import supervisor
-from mlbench.runner.job import MODEL_FILE, Job
+from mlbench.runner.job import MODEL_FILE, NOT_SAVED, Job
 from mlbench.schema import Case, Dataset, Result, Unsupported, UserError
 
 if TYPE_CHECKING:
@@ -36,5 +36,7 @@ def fitted(
     if record.status != "ok":
         kind = Unsupported if record.status == "skipped" else UserError
         raise kind(f"{record.model} on {record.dataset}: {record.error}")
+    if NOT_SAVED in record.details:
+        raise UserError(f"{record.model} was not saved: {record.details[NOT_SAVED]}")
     pipeline, _ = load_model(Store(results_dir).folder(record.id) / MODEL_FILE)
     return pipeline, load(case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate), record

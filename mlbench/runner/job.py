@@ -11,6 +11,7 @@ from mlbench.schema import Case, Result
 
 MODEL_FILE = "model.mlbench"
 LOG_FILE = "log.txt"
+NOT_SAVED = "model_not_saved"  # the key in a record's details that says why
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,12 @@ def run(job: Job, watcher: Watcher | None = None, worker: Child | None = None) -
         log = folder / LOG_FILE
         if log.exists() and not log.stat().st_size:
             log.unlink()
-        store.save(record, predictions, job.config)
+        try:
+            store.save(record, predictions, job.config)
+        except OSError as error:
+            raise UserError(
+                f"a record cannot be written in {job.results_dir}: {error.strerror or error}"
+            ) from error
     finally:
         if not (folder / "result.json").exists():
             shutil.rmtree(folder, ignore_errors=True)

@@ -3,7 +3,7 @@ import pytest
 
 from mlbench.cli.config import compose_case
 from mlbench.runner.fitted import fitted
-from mlbench.schema import Unsupported
+from mlbench.schema import Unsupported, UserError
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -20,6 +20,14 @@ def test_a_record_without_a_model_or_of_another_case_is_not_enough(cli, records)
     cli("run", "model=bayes", "dataset=iris", "seed=1", "save_model=true")
     _, _, record = fitted(*compose_case(["model=bayes", "dataset=iris"]))
     assert record.id == records()[2].id
+
+
+def test_a_model_that_cannot_be_saved_keeps_its_measurements(cli, toys, records):
+    status, _, err = cli("run", *toys, "save_model=true")
+    assert status == 1 and "not saved" in err
+    assert records()[0].status == "ok" and records()[0].accuracy > 0.5
+    with pytest.raises(UserError, match="not saved"):
+        fitted(*compose_case(toys[2:], toys[1]))
 
 
 def test_a_skipped_case_says_why(cli):

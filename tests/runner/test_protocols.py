@@ -8,6 +8,8 @@ from sklearn.preprocessing import StandardScaler
 
 from mlbench.cli.config import compose_case
 from mlbench.datasets.load import load
+from mlbench.results.model_file import load_model
+from mlbench.results.store import Store
 from mlbench.runner.protocols.class_incremental import forgetting
 from mlbench.runner.protocols.few_shot import draw
 
@@ -30,6 +32,12 @@ def test_a_model_without_order_ends_where_its_batch_fit_does(cli, records, model
     assert cli("run", "-m", f"model={model}", "dataset=iris", "protocol=batch,class_incremental")[0] == 0
     batch, incremental = records()
     assert incremental.confusion == batch.confusion
+
+
+def test_only_a_model_that_takes_bounds_is_scaled_differently_from_its_batch_fit(cli, records):
+    cli("run", "model=bayes", "dataset=iris", "protocol=class_incremental", "save_model=true")
+    pipeline, _ = load_model(Store("results").folder(records()[0].id) / "model.mlbench")
+    assert pipeline["prepare"].scaling == "none"
 
 
 def test_artmap_does_not_forget_on_a_table(cli, records):

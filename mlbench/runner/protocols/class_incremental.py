@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from mlbench.runner.build import build
+from mlbench.runner.build import build, resolve
 from mlbench.runner.measure import one_row_ms
 from mlbench.runner.trial import Outcome, Trial, predict, take, transform
 from mlbench.schema import Unsupported
@@ -72,7 +72,9 @@ def forgetting(by_class: np.ndarray) -> float | None:
 def _with_known_range(trial: Trial) -> Trial:
     """A model that scales for itself would take its range from the first class, and clip the others."""
     case = trial.case
-    if case.meta.scaling != "none" or trial.data.bounds is not None or case.model.params.get("bounds"):
+    takes_bounds = "bounds" in inspect.signature(resolve(case.model.target)).parameters
+    has_range = case.meta.scaling != "none" or trial.data.bounds or case.model.params.get("bounds")
+    if has_range or not takes_bounds:
         return trial
     return replace(trial, case=replace(case, meta=replace(case.meta, scaling="range")))
 
