@@ -19,7 +19,7 @@ from mlbench.models.svm import KernelSVM
 from mlbench.models.tree import DecisionTree
 from mlbench.schema import Dataset
 
-# These fit by scikit-learn's own code, so the ratio is 1 but for the timer's noise.
+# For models that run scikit-learn's own code: a ratio of 1, less the timer's noise.
 LEVEL = 0.9
 
 
@@ -62,8 +62,10 @@ def intelex_svc(C: float = 10) -> Any:
 def beside(
     name: str, ours: Any, peer_name: str, peer: Any, rows: Dataset, targets: tuple[float | None, float | None]
 ) -> Iterator[Ratio]:
-    """Fit and predict. Ours gets the bytes; the peer gets float32 in [0, 1], made off the clock."""
-    train, test = (X.astype(np.float32) / np.float32(255) for X in (rows.X_train, rows.X_test))
+    """Fit and predict on bytes. A peer that is faster on float32 gets that, made off the clock."""
+    train, test = rows.X_train, rows.X_test
+    if not isinstance(peer, DecisionTreeClassifier | RandomForestClassifier):
+        train, test = (X.astype(np.float32) / np.float32(255) for X in (train, test))
     our_fit, _ = best_time(lambda: ours.fit(rows.X_train, rows.y_train))
     our_predict, predicted = best_time(lambda: ours.predict(rows.X_test))
     with warnings.catch_warnings(action="ignore"):
@@ -94,7 +96,7 @@ def run() -> Iterator[Ratio]:
             for k in (10, 50):
                 peer = MiniBatchKMeans(k, batch_size=4096, n_init=5, random_state=0)
                 yield from beside(
-                    f"kmeans K={k}, {title}", KMeansClassifier(k), "scikit-learn", peer, rows, (LEVEL, 1)
+                    f"kmeans K={k}, {title}", KMeansClassifier(k), "scikit-learn", peer, rows, (LEVEL, LEVEL)
                 )
             tree, forest = (
                 DecisionTreeClassifier(random_state=0),

@@ -47,7 +47,7 @@ class GaussianBayes(Derives, Classifier):
         count_threads(self.n_jobs)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         self.partial_fit(X, y)._ready()
         return self
 

@@ -13,6 +13,8 @@ from mlbench.models.threads import spread
 
 # Classes of at most this many rows are solved on their whole kernel matrix, in bundles up to this size.
 BUNDLE_ROWS = 400
+# So is a pair of up to this many rows, if they have few features.
+NARROW_WHOLE_ROWS = 1500
 
 
 def solve_all(
@@ -36,7 +38,7 @@ def solve_all(
         """Rows, their weights against each other class in order, and the biases of the pairs in order."""
         rows = np.concatenate([members[k] for k in classes])
         labels = np.repeat(np.arange(len(classes)), [len(members[k]) for k in classes])
-        if len(rows) > 2 * BUNDLE_ROWS:
+        if len(rows) > (2 * BUNDLE_ROWS if lifted.shape[1] >= rbf.WIDE else NARROW_WHOLE_ROWS):
             beta, bias = Pair(lifted[rows], 1 - 2 * labels, C, max(1, threads // len(jobs))).solve(tick)
             return rows, np.abs(beta)[None], np.array([bias])
         model = libsvm(rbf.kernel(rbf.mirror(lifted[rows]), lifted[rows]), labels, C)

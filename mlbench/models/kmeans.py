@@ -9,10 +9,12 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 
 from mlbench.models.base import Classifier, check_number
 from mlbench.models.state import Derives, as_float32, check_array, check_sizes
-from mlbench.models.threads import blocks, one_blas_thread
+from mlbench.models.threads import blocks, one_thread
 from mlbench.schema import Explanation, Reference
 
 TILE = 2**22
+FEW_ROWS = 256
+# Rows are shifted if their squared distance from the origin is this many times their variance.
 FAR = 1000
 
 
@@ -51,7 +53,8 @@ class KMeansClassifier(Derives, Classifier):
         )
         if len(X) <= self.n_clusters:
             clusters.set_params(reassignment_ratio=0)  # every row keeps a centroid of its own
-        with one_blas_thread():  # or BLAS's idle threads spin against scikit-learn's working ones
+        # The steps are too short to share: threads spend longer waiting for each other than working.
+        with one_thread():
             clusters.fit(self._shifted(X))
         votes = np.zeros((clusters.n_clusters, len(self.classes_)), np.int64)
         np.add.at(votes, (clusters.labels_, codes), 1)
@@ -65,8 +68,8 @@ class KMeansClassifier(Derives, Classifier):
             "centroids": len(self.centroids_),
             "classes_without_centroid": np.delete(self.classes_, self.centroid_classes_).tolist(),
         }
-        clusters.cluster_centers_ = self._shifted(self.centroids_)
-        self._derived = [clusters]
+        self._derived = []
+        self._ready()
         return self
 
     @property
@@ -108,15 +111,17 @@ class KMeansClassifier(Derives, Classifier):
     def _shifted(self, X: np.ndarray) -> np.ndarray:
         return np.ascontiguousarray(as_float32(X - self.origin_ if self.origin_.any() else X))
 
-    def _derive(self) -> KMeans:
-        """scikit-learn's compiled search, pointed at our centroids."""
+    def _derive(self) -> tuple[KMeans, np.ndarray]:
+        """scikit-learn's compiled search, pointed at our centroids, and half their squared lengths."""
         centroids = self._shifted(self.centroids_)
         finder = KMeans(1, init=centroids[:1], n_init=1).fit(centroids[:1])
         finder.cluster_centers_ = centroids
-        return finder
+        return finder, np.einsum("kf,kf->k", centroids, centroids) / 2
 
     def _nearest(self, X: np.ndarray) -> np.ndarray:
-        finder = self._ready()
+        finder, half_norms = self._ready()
+        if len(X) < FEW_ROWS:  # scikit-learn's checks would take longer than the search
+            return (self._shifted(X) @ finder.cluster_centers_.T - half_norms).argmax(axis=1)
         with config_context(assume_finite=True):
             pieces = blocks(X, max(1024, TILE // X.shape[1]))
             return np.concatenate([finder.predict(self._shifted(block)) for block in pieces])

@@ -13,7 +13,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from mlbench.models.base import Classifier, check_choice, check_number
 from mlbench.models.state import Derives, as_float32, check_array, check_sizes
-from mlbench.models.threads import blocks
 from mlbench.schema import Unsupported
 
 LEAF = -1
@@ -69,7 +68,7 @@ class Trees(Derives, Classifier):
                 raise ValueError("a node's children must follow it in its own tree")
 
     def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The rows by column, which is how a split reads them, and each row's class index."""
+        """The rows in float32, and each row's class index."""
         self.check_params()
         X, y = self._training_rows(X, y, reset=True)
         classes, codes = np.unique(y, return_inverse=True)
@@ -80,10 +79,7 @@ class Trees(Derives, Classifier):
                 f"{MAX_GROWING_SHARES * 8 // 2**30} GiB to grow; set max_depth or raise min_samples_leaf"
             )
         self.classes_ = classes
-        columns = np.empty(X.shape, np.float32, order="F")
-        for source, target in zip(blocks(X, 256), blocks(columns, 256), strict=True):
-            target[:] = as_float32(source)
-        return columns, codes
+        return as_float32(X), codes
 
     def _grow(
         self, X: np.ndarray, codes: np.ndarray, seed: Any, weights: np.ndarray | None = None

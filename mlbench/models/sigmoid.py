@@ -56,7 +56,7 @@ class SigmoidNetwork(Classifier):
             raise ValueError(f"bounds must be (low, high) with low < high, not {self.bounds!r}")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        vars(self).pop("classes_", None)
+        self.__dict__.pop("classes_", None)
         X, codes = self._begin(X, y, None)
         settings = (self.activation, self.learning_rate, self.seed_, self.low_, self.scale_)
         saved = Checkpoints(self.checkpoint_dir, X, codes, *settings)
@@ -149,11 +149,11 @@ class SigmoidNetwork(Classifier):
 
     def _labels(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The class of the unit with the largest sum. Scaling the weights saves scaling the rows."""
-        scaled, shift = (weights[:, 1:] * self.scale_.astype(np.float32)).T, self.low_.any()
-        best = []
+        shift = self.low_.any()
+        dtype = np.dtype(np.float64) if shift else np.promote_types(X.dtype, np.float32)
+        scaled, best = (weights[:, 1:] * self.scale_.astype(dtype)).T, []
         for block in blocks(X, max(256, TILE // sum(weights.shape))):
-            rows = block - self.low_ if shift else block
-            sums = rows.astype(np.promote_types(rows.dtype, np.float32), copy=False) @ scaled
+            sums = (block - self.low_ if shift else block.astype(dtype, copy=False)) @ scaled
             sums += weights[:, 0]
             best.append(sums.argmax(axis=1))
         return self.classes_.take(np.concatenate(best))

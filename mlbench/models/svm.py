@@ -72,7 +72,7 @@ class KernelSVM(Derives, Classifier):
         members = np.split(order, np.cumsum(sizes)[:-1])
         weights, self.biases_ = solve_all(lifted, members, float(self.C), count_threads(self.n_jobs))
         self.classes_ = classes
-        self.support_ = order[weights.any(axis=0)[order]]
+        self.support_ = order[np.count_nonzero(weights, axis=0)[order] > 0]
         self.support_vectors_ = X[self.support_]
         self.n_support_ = np.bincount(codes[self.support_], minlength=len(classes))
         self.weights_ = weights[:, self.support_].astype(self.precision_, order="C")

@@ -16,11 +16,16 @@ Outcome = TypeVar("Outcome")
 
 @cache
 def _libraries() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController()
 
 
 def one_blas_thread() -> Any:
     """A context for small matrix products, which lose more to waking threads than they gain."""
+    return _libraries().select(user_api="blas").limit(limits=1)
+
+
+def one_thread() -> Any:
+    """Likewise, for OpenMP as well."""
     return _libraries().limit(limits=1)
 
 

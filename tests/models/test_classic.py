@@ -87,6 +87,13 @@ def test_a_large_offset_changes_nothing(name):
     assert np.mean(near == far) > 0.98
 
 
+@pytest.mark.parametrize("name", ["bayes", "svm", "sigmoid"])
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_a_unit_beyond_float32_changes_nothing(name, unit):
+    plain, scaled = (clone(MODELS[name]).fit(rows, Y).predict(rows) for rows in (X, X * unit))
+    assert (plain == scaled).all()
+
+
 def test_one_class_and_constant_rows(model):
     assert model.fit(X[:20], Y[:20]).predict(X[-2:]).tolist() == ["setosa"] * 2
     if not isinstance(model, KMeansClassifier):  # scikit-learn warns of too few distinct points

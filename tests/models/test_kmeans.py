@@ -9,19 +9,14 @@ from mlbench.models.kmeans import KMeansClassifier
 X, Y = (part[:600] for part in load_digits(return_X_y=True))
 
 
-@pytest.fixture(autouse=True, scope="module")
-def one_thread():
-    """On a busy machine, OpenMP's threads spend seconds waiting for each other."""
-    with threadpool_limits(1):
-        yield
-
-
 def test_is_minibatch_kmeans_with_a_majority_vote():
     model = KMeansClassifier(7, random_state=3).fit(X, Y)
-    peer = MiniBatchKMeans(7, batch_size=4096, n_init=5, random_state=3).fit(X.astype(np.float32))
+    with threadpool_limits(1):
+        peer = MiniBatchKMeans(7, batch_size=4096, n_init=5, random_state=3).fit(X.astype(np.float32))
     labels = np.array([np.bincount(Y[peer.labels_ == k]).argmax() for k in range(7)])
     np.testing.assert_allclose(model.centroids_, peer.cluster_centers_, atol=1e-4)
     assert (model.predict(X) == labels[peer.labels_]).all()
+    assert (model.predict(X[:50]) == labels[peer.labels_[:50]]).all()
     assert model.details_["classes_without_centroid"] == sorted(set(range(10)) - set(labels))
 
 

@@ -3,11 +3,17 @@ import tracemalloc
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from mlbench.models import margins, progress, rbf
+from mlbench.models import duels, margins, progress, rbf
 from mlbench.models.svm import KernelSVM
 from mlbench.schema import Unsupported
+
+
+@pytest.fixture(autouse=True)
+def working_sets_from_800_rows(monkeypatch):
+    monkeypatch.setattr(duels, "NARROW_WHOLE_ROWS", 800)
 
 
 def noisy(sizes, width, noise=0.3, seed=0):
@@ -45,6 +51,19 @@ def assert_like_svc(X, y, test, **params):
 )
 def test_is_scikit_learns_svc(sizes, width, params):
     assert_like_svc(*noisy(sizes, width), **params)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_every_row_meets_the_optimality_conditions(seed):
+    random = np.random.default_rng(seed)
+    X, y, _ = noisy([1100, 300], random.choice([1, 2, 5, 50]), random.choice([0, 0.3, 1]), seed)
+    model = KernelSVM(C=random.choice([0.1, 10, 100])).fit(X, y)
+    signs, alpha = 2 * y - 1, np.zeros(len(y))
+    alpha[model.support_] = model.weights_.sum(axis=0)
+    margin = signs * (rbf_kernel(X, gamma=model.gamma_) @ (alpha * signs) + model.biases_[1, 0])
+    assert abs(alpha @ signs) < 1e-5 * model.C
+    assert margin[alpha < model.C * (1 - 1e-6)].min() > 1 - 2e-3
+    assert margin[alpha > 0].max() < 1 + 2e-3
 
 
 def test_bytes():
