@@ -84,7 +84,10 @@ def large_csv(folder: Path) -> Iterator[Ratio]:
         start_up, _ = best_time(lambda: through_bayes("small.csv"), repeats=2)
         whole, _ = best_time(lambda: through_bayes("large.csv"))
         reading, _ = best_time(lambda: pd.read_csv(folder / "large.csv"))
-        note = f"after {start_up:.1f} s of start-up"
+        cpu_before = time.process_time()
+        pd.read_csv(folder / "large.csv")
+        cpu = time.process_time() - cpu_before
+        note = f"after {start_up:.1f} s of start-up; pandas takes {cpu:.2f} s of CPU over its threads"
         yield Ratio(f"million-row CSV, {kind}", whole - start_up, "pandas.read_csv", reading, 1 / 3, note)
 
 

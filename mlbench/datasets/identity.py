@@ -7,7 +7,7 @@ from typing import Any
 
 from mlbench.datasets.files import existing_file
 from mlbench.datasets.options import PATH_KEYS, check_options
-from mlbench.datasets.parallel import each
+from mlbench.datasets.parallel import MANY_ROWS, each
 from mlbench.schema import Component, Dataset
 
 DIGITS = 16
@@ -43,7 +43,13 @@ def data_hash(data: Dataset) -> str:
     parts: tuple[Any, ...] = (data.X_train, data.y_train, data.X_test, data.y_test)
     pieces = []
     for part in parts:
-        pieces += [column for _, column in part.items()] if hasattr(part, "columns") else [part]
+        if not hasattr(part, "columns"):
+            pieces.append(part)
+        elif len(part) < MANY_ROWS:  # pandas is slow to hand out thousands of columns one by one
+            pieces.append(part.select_dtypes("number").to_numpy())
+            pieces += [column for _, column in part.select_dtypes(exclude="number").items()]
+        else:
+            pieces += [column for _, column in part.items()]
     return hashlib.sha256(b"".join(each(_array_digest, pieces, len(data.y_train)))).hexdigest()[:DIGITS]
 
 

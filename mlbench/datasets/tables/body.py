@@ -89,10 +89,12 @@ def parse_as_text(outline: Table, body: pa.Buffer) -> Table:
         ragged.append(row)
         return "error"
 
+    if not body.size:
+        return replace(outline, notes=[])
     str(body, "utf-8")  # raises UnicodeError, which Arrow would not pass on from sort_out
     try:
         table = csv.read_csv(
-            pa.BufferReader(body if body.size else b"\n"),
+            pa.BufferReader(body),
             csv.ReadOptions(column_names=names, block_size=MAX_ROW_BYTES, use_threads=False),
             csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=sort_out),
             csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),

@@ -52,7 +52,7 @@ def _read(path: Path, data: bytes | mmap.mmap, options: Options) -> Table:
     check_size(path, _count_lines(data) if len(data) > MAX_CELLS else len(rows), width)
     columns = dict.fromkeys(column_names(header, width), pa.chunked_array([], pa.string()))
     outline = Table(path, columns, bool(header), separator, notes=start.notes)
-    body = pa.py_buffer(data)[offsets[start.body] :]
+    body = _arrow_buffer(path, data)[offsets[start.body] :]
     table = None
     if options.numeric is not None:
         numeric = options.numeric(outline)
@@ -64,6 +64,16 @@ def _read(path: Path, data: bytes | mmap.mmap, options: Options) -> Table:
     if any(isinstance(cell, str) and "\n" in cell for cell in last) and data[-999:].rstrip()[-1:] != b'"':
         raise UserError(f"{path.name} has a quote that is never closed, before {listing(last)!r}")
     return replace(table, notes=start.notes + table.notes)
+
+
+def _arrow_buffer(path: Path, data: bytes | mmap.mmap) -> pa.Buffer:
+    """``data`` in Arrow's own memory. If its threads free Python's during exit, the process aborts."""
+    if isinstance(data, bytes):
+        stream = pa.BufferOutputStream()
+        stream.write(data)
+        return stream.getvalue()
+    with pa.memory_map(str(path)) as file:
+        return file.read_buffer()
 
 
 def _count_lines(data: bytes | mmap.mmap) -> int:
