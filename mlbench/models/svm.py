@@ -16,7 +16,7 @@ from mlbench.schema import Unsupported
 
 MAX_WEIGHTS = 2**28
 # A kernel value is off by about its dtype's epsilon times the largest γ|x - centre|², and C multiplies that.
-FLOAT32_REACH = 1000
+FLOAT32_REACH = 300
 FLOAT64_REACH = 1e11
 FLOAT32_ROWS = 200
 PAIR_SUMS = 2**22
