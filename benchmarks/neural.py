@@ -43,7 +43,7 @@ def peer_time_to(goal: float, rows: Dataset) -> tuple[float, float, int]:
     classes, seconds, history = np.unique(rows.y_train), 0.0, []
     for epoch in range(1, MOST_PEER_EPOCHS + 1):
         start = time.perf_counter()
-        peer.partial_fit(train, rows.y_train, classes)
+        peer.partial_fit(train, rows.y_train, classes=classes)
         seconds += time.perf_counter() - start
         history.append((seconds, peer.score(test, rows.y_test), epoch))
         if history[-1][1] >= goal:

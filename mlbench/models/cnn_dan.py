@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -49,6 +49,9 @@ class AttributionCNN(Classifier):
     head_, row_classes_ : for each training row, its unit vector and its place in ``classes_``.
     """
 
+    row_classes_: np.ndarray
+    details_: dict[str, Any]
+
     def __init__(
         self,
         image_shape: tuple[int, ...] | None = None,
@@ -76,7 +79,7 @@ class AttributionCNN(Classifier):
         self.check_params()
         rows, labels = self._training_rows(X, y, reset=True)
         for name in ("classes_", "head_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self.network_ = self._new_network()
         return self._learn(rows, labels, lambda: self.network_.fit(rows, labels))
 
@@ -191,7 +194,8 @@ class AttributionCNN(Classifier):
         """Train a vector for each new row, class by class. Returns the curve over all of them."""
         device = torch.device(self.device)
         head = np.empty_like(embeddings)
-        curves, sizes = [], []
+        curves: list[dict[str, list[float]]] = []
+        sizes: list[int] = []
         for place in np.unique(places):
             members = random.permutation(np.flatnonzero(places == place))
             for group in np.array_split(members, count_batches(len(members), MOST_RIVALS)):

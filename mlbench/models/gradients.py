@@ -10,10 +10,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlbench.models.base import check_number, count_threads
 from mlbench.models.deskew import deskew
+from mlbench.models.heap import keep_freed_memory
 from mlbench.models.images import check_image_shape, image_size
 from mlbench.models.threads import blocks, spread
 
-BLOCK_PIXELS = 400_000  # in a thread's piece of work
+BLOCK_PIXELS = 300_000  # in a piece of work; with smaller pieces, threads queue for the GIL
 POOL_WIDTH = 0.4  # a Gaussian's deviation, in cells
 TYPICAL_BYTE = 64  # the root mean square of a row's features, before the largest are clipped to 255
 
@@ -70,6 +71,7 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         rows = validate_data(self, X, reset=False)
         height, width, channels = self._size()
         pieces = blocks(rows.reshape(-1, height, width, channels), BLOCK_PIXELS // (height * width))
+        keep_freed_memory()
         return np.concatenate(list(spread(self._describe, pieces, self.n_jobs)))
 
     def __sklearn_tags__(self) -> Tags:

@@ -86,7 +86,7 @@ class Network(Classifier, ABC):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train a new network: ``epochs`` passes, or as many more as it takes to make ``min_steps`` steps."""
         for name in ("classes_", "weights_"):
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         return self._learn(X, y, None, self.min_steps)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
@@ -188,7 +188,7 @@ class Network(Classifier, ABC):
             if earlier is not None:
                 weights[name][earlier if layer == "output" else ...] = self.weights_[name]
         self.weights_ = weights
-        vars(self).pop("_optimiser", None)
+        self.__dict__.pop("_optimiser", None)
 
     def _tensors(self, device: torch.device) -> Weights:
         return {name: as_tensor(array, device) for name, array in self.weights_.items()}
@@ -225,7 +225,7 @@ class Network(Classifier, ABC):
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
     """``array`` as float32 on ``device``, sharing its memory where it can."""
-    return torch.from_numpy(np.require(array, np.float32, "CW")).to(device)
+    return torch.from_numpy(np.require(array, np.float32, ("C", "W"))).to(device)
 
 
 def column_moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

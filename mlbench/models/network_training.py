@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from mlbench.models import progress
+from mlbench.models.heap import keep_freed_memory
 from mlbench.models.network_optimisers import Optimiser
 from mlbench.schema import UserError
 
@@ -58,7 +59,7 @@ def train(
             with torch.no_grad():
                 optimiser.step(weights, gradients, rate(step, passes * n_batches))
                 total_loss += loss * len(batch)
-                right += (outputs.argmax(1) == truth).sum()
+                right += (outputs.max(1).indices == truth).sum()  # argmax is far slower on wide outputs
             progress.report(step + 1, passes * n_batches)
         if not total_loss.isfinite():
             raise ValueError("training diverged: the loss is no longer finite; lower learning_rate")
@@ -87,9 +88,7 @@ def running_on(device: torch.device, threads: int) -> Iterator[None]:
     """Run torch on ``threads`` threads, with repeatable float32 GPU convolutions, and then put it back."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
-    # Once a block this large has been freed, glibc keeps a step's activations for the next step, where it
-    # would return them to the system and fault them in again. It is never touched, so it costs nothing.
-    np.empty(31 << 20, np.uint8)
+    keep_freed_memory()
     try:
         if device.type == "cuda":
             with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
