@@ -12,6 +12,7 @@ from PIL import Image, ImageSequence
 
 from mlbench.cli.main import main as mlbench
 from mlbench.figures.catalogue import FIGURES
+from mlbench.figures.render import few_colours
 
 GALLERY = Path(__file__).with_name("figures")
 COMMANDS = {
@@ -23,8 +24,8 @@ COMMANDS = {
     "explain_image.png": "explain --index 8 model=artmap dataset=mnist",
     "explain_table.png": "explain --index 0 model=artmap dataset=iris",
 }
-MOST_PIXELS, COLOURS = 900_000, 64
-FILM_WIDTH, FILM_COLOURS = 600, 40
+MOST_PIXELS, COLOURS = 800_000, 80
+FILM_WIDTH, FILM_COLOURS = 570, 66
 
 
 def shrink(source: Path, target: Path) -> None:
@@ -41,9 +42,7 @@ def shrink(source: Path, target: Path) -> None:
 
 def small(image: Image.Image, scale: float, colours: int) -> Image.Image:
     size = round(scale * image.width), round(scale * image.height)
-    return image.resize(size, Image.Resampling.HAMMING).quantize(
-        colours, Image.Quantize.MAXCOVERAGE, kmeans=2
-    )
+    return few_colours(image.resize(size, Image.Resampling.HAMMING), colours)
 
 
 def main(results_dir: str, *overrides: str) -> int:

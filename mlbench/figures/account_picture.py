@@ -198,8 +198,9 @@ def _features(account: Account, part: SubFigure) -> None:
             0.5,
             color=[classes.colour(why.label if p > 0 else why.rival.label) for p in parts],
         )
+        reach = 1.05 * abs(parts).max() or 1
         bars.axvline(0, color=INK, linewidth=0.7)
-        bars.set(ylim=ax.get_ylim(), yticks=[], title="Each feature's part")
+        bars.set(xlim=(-reach, reach), ylim=ax.get_ylim(), yticks=[], title="Each feature's part")
         bars.set_xlabel(f"← for {text(why.rival.label, 12)}    for {text(why.label, 12)} →")
         bars.locator_params(axis="x", nbins=4)
         bars.spines["left"].set_visible(False)

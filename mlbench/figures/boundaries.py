@@ -34,8 +34,7 @@ def draw(source: Source) -> Figure:
     for fit, surface in zip(fits, surfaces, strict=True):
         ax = figure.add_subplot(next(cells))
         plane.regions(ax, fit.pipeline)
-        shown = slice(MOST_POINTS)
-        dots(ax, plane.points[shown], c=plane.classes.colours(data.y_train[shown]), s=side * 1.3)
+        plane.classes.scatter(ax, plane.points[:MOST_POINTS], data.y_train[:MOST_POINTS], s=side * 1.3)
         ax.set_title(f"{_name(fit)}: {fit.result.accuracy:.2%}\n{_overlay(ax, plane, fit)}")
         if surface:
             ax = figure.add_subplot(next(cells), projection="3d")

@@ -29,8 +29,8 @@ def draw(source: Source) -> Figure:
     grid = figure.subplots(len(parts), 3, width_ratios=[2, 1, 1], squeeze=False)
     for (curves, forgetting, speed), (title, rows) in zip(grid, parts, strict=True):
         for row in rows:
-            values = row.curve("accuracy_by_step")
-            [lines[row.label]] = curves.plot(range(1, len(values) + 1), values, **look[row.label])
+            steps = row.points("accuracy_by_step")
+            [lines[row.label]] = curves.plot(list(steps), list(steps.values()), **look[row.label])
         curves.set(xlabel="classes learned", ylabel="accuracy")
         curves.set_title(title, loc="left")
         curves.xaxis.set_major_locator(MaxNLocator(integer=True))
@@ -38,7 +38,9 @@ def draw(source: Source) -> Figure:
         percent(curves.yaxis)
         _dots(forgetting, rows, "forgetting", look)
         forgetting.set_yticklabels([wrap(text(row.label, 48), 24) for row in rows])
-        forgetting.set(xlabel="forgetting", xticks=[0, 0.5, 1], xlim=(0, 1.35))
+        forgetting.set(
+            xlabel="forgetting", xticks=[0, 0.5, 1], xlim=(min(0, forgetting.dataLim.x0) - 0.05, 1.35)
+        )
         percent(forgetting.xaxis)
         _dots(speed, rows, "learn_one_ms", look)
         speed.set(xlabel="milliseconds to learn one more row", yticks=[])
@@ -51,7 +53,7 @@ def draw(source: Source) -> Figure:
 def _dots(ax: Axes, rows: list[Row], quantity: str, look: dict[str, dict]) -> None:
     for y, row in enumerate(rows):
         if (value := row.mean(quantity)) is not None:
-            ax.plot(value, y, clip_on=False, markersize=7, **look[row.label])
+            ax.plot(value, y, markersize=7, **look[row.label])
             label = numbers.format_of(quantity)(value)
             ax.annotate(label, (value, y), (7, 0), textcoords="offset points", va="center", fontsize=8)
     ax.set(yticks=range(len(rows)), ylim=(len(rows) - 0.5, -0.5))

@@ -1,5 +1,7 @@
 """The training data itself: images by class, or rows as points."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,7 +12,7 @@ from mlbench.datasets.splits import take
 from mlbench.figures.images import montage, name_rows, pictures
 from mlbench.figures.samples import column_names, per_class
 from mlbench.figures.source import Source
-from mlbench.figures.style import Classes, canvas, dots, text
+from mlbench.figures.style import Classes, canvas, text
 from mlbench.schema import Dataset, Unsupported
 
 IMAGES_PER_CLASS = 8
@@ -23,8 +25,9 @@ def draw(source: Source) -> Figure:
     figure = canvas(max(5.2 * len(named), 7), max(4.8, 0.36 * most), "Training data")
     for ax, (name, data) in zip(figure.subplots(1, len(named), squeeze=False)[0], named.items(), strict=True):
         (_images if data.image_shape else _points)(ax, data, source.seed)
-        rows, columns = data.X_train.shape
-        ax.set_title(f"{name}\n{rows:,} rows, {columns:,} features, {len(np.unique(data.y_train))} classes")
+        (rows, columns), n_classes = data.X_train.shape, len(np.unique(data.y_train))
+        part = f"{MOST_POINTS:,} of " if rows > MOST_POINTS and not data.image_shape else ""
+        ax.set_title(f"{text(name, 50)}\n{part}{rows:,} rows, {columns:,} features, {n_classes} classes")
     return figure
 
 
@@ -46,8 +49,9 @@ def _points(ax: Axes, data: Dataset, seed: int) -> None:
         with np.errstate(all="ignore"):
             telling = np.nan_to_num(f_classif(table.fillna(table.mean()), y)[0])
         table = table.iloc[:, np.sort(np.argsort(-telling)[:2])]
-    classes = Classes(data)
-    dots(ax, table.to_numpy(), c=classes.colours(y), s=12)
+    classes = Classes(data).few()
+    classes.scatter(ax, table.to_numpy(), y, s=12)
     ax.set(xlabel=text(table.columns[0], 50), ylabel=text(table.columns[1], 50), box_aspect=1)
     handles, names = zip(*classes.entries(), strict=True)
-    ax.legend(handles, [f" {name}" for name in names], title="class", loc="upper left", bbox_to_anchor=(1, 1))
+    beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": 1 + len(names) // 16}
+    ax.legend(handles, [f" {name}" for name in names], title="class", handletextpad=0.2, **beside)

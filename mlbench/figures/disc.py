@@ -63,12 +63,11 @@ class Disc:
         """Draw the regions in full colour, or pale beneath the ``samples``. ``size`` scales the marks."""
         ax.set(xlim=(-1.2, 1.2), ylim=(-1.2, 1.2), aspect=1)
         ax.set_axis_off()
+        line = 1.2 * size * (len(self.labels) > 2)  # a lone wedge is a ring, and has no seam
         order = np.argsort(-abs(scene.middles), kind="stable")
         borders = [np.c_[outline.real, outline.imag] for outline in scene.outlines[order]]
         fills = [tint(self.colours[i], 0.14 if samples else 1) for i in order]
-        ax.add_collection(
-            PolyCollection(borders, facecolors=fills, edgecolors="white", linewidths=1.2 * size)
-        )
+        ax.add_collection(PolyCollection(borders, facecolors=fills, edgecolors="white", linewidths=line))
         if samples:
             shades = np.array([tint(shade, 1) for shade in self.colours])[self.members]
             ax.scatter(scene.points.real, scene.points.imag, c=shades, s=10 * size**2, linewidths=0)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from mlbench.figures.samples import comparable
 from mlbench.figures.source import Source
-from mlbench.figures.style import RULE, Classes, canvas, chip, dots, key, text
+from mlbench.figures.style import RULE, Classes, canvas, chip, key, text
 from mlbench.schema import Unsupported
 
 MOST_ROWS = 2000
@@ -36,7 +36,7 @@ def draw(source: Source) -> Figure:
     with ThreadPoolExecutor() as pool:
         points, cloud = pool.map(lambda dimensions: _embed(X, dimensions, source.seed), (2, 3))
     flat = figure.add_subplot(1, 2, 1)
-    dots(flat, points, c=classes.colours(y), s=9)
+    classes.scatter(flat, points, y, s=9)
     flat.set(title="Two dimensions", xticks=[], yticks=[], box_aspect=1)
     flat.spines[:].set(visible=True, color=RULE)
     names = [text(label) for label in classes.labels]
@@ -47,7 +47,7 @@ def draw(source: Source) -> Figure:
             mark.get_bbox_patch().set(edgecolor="white", linewidth=1.2)  # type: ignore[union-attr]
 
     solid = figure.add_subplot(1, 2, 2, projection="3d")
-    solid.scatter(*cloud.T, c=classes.colours(y), s=7, linewidths=0, depthshade=False)
+    classes.scatter(solid, cloud, y, s=7, depthshade=False)
     solid.set(title="Three dimensions", xticks=[], yticks=[], zticks=[])
     solid.set(**dict(zip(("xlim", "ylim", "zlim"), np.quantile(cloud, [0.01, 0.99], axis=0).T, strict=True)))
     key(figure, classes.entries(), "class")

@@ -12,7 +12,9 @@ MODELS = ("artmap", "nn_euclidean", "bayes", "svm")
 
 def draw(source: Source) -> Figure:
     wanted = Wanted(
-        MODELS, protocol="few_shot", keep=lambda rows: [row for row in rows if row.curve("shots")]
+        MODELS,
+        protocol="few_shot",
+        keep=lambda rows: [row for row in rows if row.points("accuracy_by_shots")],
     )
     found, left_out = groups(source, wanted)
     rows, columns = shape(len(found), 2)
@@ -25,13 +27,12 @@ def draw(source: Source) -> Figure:
     look, lines = looks(everything), {}
     for ax, group in zip(panels(figure, len(found), 2), found, strict=True):
         for row in group.rows:
-            shots, mean, spread = (
-                np.array(row.curve(name)) for name in ("shots", "accuracy_by_shots", "spread_by_shots")
-            )
+            means, spreads = row.points("accuracy_by_shots"), row.points("spread_by_shots")
+            shots, mean, spread = np.array([(n, means[n], spreads.get(n, 0)) for n in means]).T
             [lines[row.label]] = ax.plot(shots, mean, **look[row.label])
             band = np.clip([mean - spread, mean + spread], 0, 1)
             ax.fill_between(shots, *band, color=look[row.label]["color"], alpha=0.13, linewidth=0)
-        counts = sorted({count for row in group.rows for count in row.curve("shots")})
+        counts = sorted({count for row in group.rows for count in row.points("accuracy_by_shots")})
         logarithmic(ax, counts, margin=0.04)
         ax.set(xlabel="training rows per class", ylabel="accuracy", xticks=counts)
         ax.set_title(wrap(text(group.title, 140), 70), loc="left")

@@ -65,7 +65,7 @@ def name_points(
         cost = (
             reach
             + 1000 * (_overlaps(boxes, taken) + outside)
-            + 40 * crossed
+            + 150 * crossed
             + 20 * (_overlaps(boxes, lines) > 0)
         )
         best = int(np.argmin(cost))

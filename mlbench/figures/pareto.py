@@ -15,11 +15,11 @@ from mlbench.figures.source import Source
 from mlbench.figures.style import INK, MUTED, canvas, dot, logarithmic, percent, text, wrap
 from mlbench.report.comparison import BEYOND
 from mlbench.report.palette import colour
+from mlbench.results.cases import gather
 from mlbench.results.pareto import front
 from mlbench.results.row import Row
-from mlbench.results.rows import gather
 
-MANY, MOST_NAMES = 20, 30
+MANY, MOST_NAMES = 15, 30
 STUDY, OURS = colour(0), colour(1)
 TICKS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999, 1])
 
@@ -36,12 +36,12 @@ COSTS: dict[str, Callable[[Row], float | None]] = {
 
 
 def draw(source: Source) -> Figure:
-    found, left_out = groups(source, Wanted(QUICK_MODELS, least_rows=2))
+    found, left_out = groups(source, Wanted(QUICK_MODELS, compares=True))
     parts = by_machine(found)
     everything = [row for _, rows in parts for row in rows]
     caption = "Up and to the left is better. The accuracy axis is logarithmic in the error. "
     if any(len(rows) > MANY for _, rows in parts):
-        caption += f"Past {MANY} points, names go to the fronts and to each model's most accurate setting. "
+        caption += "Each model's most accurate setting and the fronts are named; other points are small. "
     figure = canvas(
         12.5, 5.4 * len(parts), "What accuracy costs", caption + footnotes(everything, times=True) + left_out
     )
@@ -80,17 +80,23 @@ def _chart(ax: Axes, rows: list[Row], costs: list[float]) -> Callable[[], None]:
     if 0 < len(studied := [i for i in everyone if not rows[i].beyond_studies]) < len(rows):
         staircase(studied, color=MUTED, linewidth=0.9, linestyle="--")
     staircase(everyone, color=INK, linewidth=1.1)
-    for point, row in zip(points, rows, strict=True):
-        shade, marker = (OURS, "D") if row.beyond_studies else (STUDY, "o")
-        fill = shade if row.record.explainable else "white"
-        ax.plot(
-            *point, marker, color=shade, markerfacecolor=fill, markersize=7, markeredgewidth=1.3, zorder=3
-        )
     ranked = sorted(everyone, key=lambda i: -points[i, 1])
     models = gather(ranked, lambda i: (rows[i].model, rows[i].record.features, rows[i].beyond_studies))
     named = (
         everyone if len(rows) <= MANY else list(dict.fromkeys([m[0] for m in models] + named))[:MOST_NAMES]
     )
+    for i, row in enumerate(rows):
+        shade, marker = (OURS, "D") if row.beyond_studies else (STUDY, "o")
+        fill = shade if row.record.explainable else "white"
+        ax.plot(
+            *points[i],
+            marker,
+            color=shade,
+            markerfacecolor=fill,
+            markersize=7 if i in named else 3.5,
+            markeredgewidth=1.3,
+            zorder=3,
+        )
     names = [wrap(text(_name(rows[i]), 70), 26) for i in named]
     return partial(name_points, ax, points[named], names, np.delete(points, named, axis=0), lines)
 

@@ -24,9 +24,7 @@ class Plane:
     def __init__(self, data: Dataset) -> None:
         self.data, self.classes = data, Classes(data).few()
         if (width := data.X_train.shape[1]) != 2:
-            raise Unsupported(
-                f"it needs two features, and the data has {width:,}; dataset.keep picks two of a file"
-            )
+            raise Unsupported(f"it needs two features, and the data has {width:,}; dataset.drop trims a file")
         if isinstance(data.X_train, pd.DataFrame) and any(
             kind.kind not in "fiub" for kind in data.X_train.dtypes
         ):
@@ -114,7 +112,7 @@ def surfaces(
     ax.tick_params(labelsize=7, pad=-2)
     ax.tick_params(axis="z", pad=1)
     ax.set_xlabel(names[0], labelpad=-5)
-    ax.set_ylabel(names[1], labelpad=-5)
+    ax.set_ylabel(names[1], labelpad=-1)
     for axis in (ax.xaxis, ax.yaxis, ax.zaxis):
         axis.pane.set(facecolor="white", edgecolor=RULE)
         axis.line.set_color(MUTED)

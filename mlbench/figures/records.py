@@ -27,7 +27,7 @@ _ABSENT = object()
 
 @dataclass(frozen=True)
 class Wanted:
-    """What suits a figure: ``least_rows`` of the rows that ``keep`` leaves, in one comparable group.
+    """What suits a figure: the rows that ``keep`` leaves of each comparable group.
 
     The records of ``experiment`` are preferred. Where nothing suits, ``recipes`` are run.
     """
@@ -37,7 +37,7 @@ class Wanted:
     protocol: str | None = None
     experiment: str | None = None
     keep: Callable[[list[Row]], list[Row]] = list
-    least_rows: int = 1
+    compares: bool = False  # a group of one row is drawn only if there is no larger one
 
 
 def groups(source: Source, wanted: Wanted) -> tuple[list[Group], str]:
@@ -51,7 +51,8 @@ def groups(source: Source, wanted: Wanted) -> tuple[list[Group], str]:
         found = rows(records, store)
         for group in found:
             group.rows = wanted.keep(group.rows)
-        return [group for group in found if len(group.rows) >= wanted.least_rows]
+        several = [group for group in found if wanted.compares and group.rows[1:]]
+        return several or [group for group in found if group.rows]
 
     own = [record for record in store.records() if record.experiment != OWN_RUNS]
     if wanted.protocol or "protocol" not in source.typed:

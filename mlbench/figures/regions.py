@@ -10,7 +10,7 @@ import numpy as np
 
 CORE = 0.4  # radius of the centre class's disc; the whole disc has radius 1
 MEAN_SPAN = 128 / (45 * np.pi)  # mean distance between two random points of the unit disc
-STEPS = 30
+STEPS = 100
 TETHER = 0.15  # the share of the way back to its starting spot that a point is drawn at each step
 CLEARANCE = 0.04  # the outermost share of a region, which no point enters
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from mlbench.report.palette import colour
+from mlbench.report.palette import PALETTE, colour
 from mlbench.report.text import plain
 from mlbench.schema import Dataset, Unsupported
 
@@ -53,7 +53,8 @@ RC: dict[Any, Any] = {
 def text(value: Any, width: int = 28) -> str:
     """A user's name or label as one printable line of at most ``width`` characters."""
     line = " ".join(plain(str(value)).split())
-    return line if len(line) <= width else f"{line[: width - 8]}…{line[-7:]}"
+    tail = width // 4  # names often differ only at the end
+    return line if len(line) <= width else f"{line[: width - tail - 1]}…{line[-tail:]}"
 
 
 def wrap(words: str, width: int) -> str:
@@ -164,7 +165,16 @@ class Classes:
 
     def entries(self) -> list[tuple[Artist, str]]:
         """The classes for ``key``."""
-        return [(dot(self.colour(label)), text(label)) for label in self.labels]
+        return [
+            (dot(colour(i), MARKERS[i // len(PALETTE)]), text(label)) for i, label in enumerate(self.labels)
+        ]
+
+    def scatter(self, ax: Any, points: np.ndarray, labels: np.ndarray, **options: Any) -> None:
+        """Points in two or three dimensions, marked by class. Where colours repeat, the marker changes."""
+        rounds = self.index(labels) // len(PALETTE)
+        for n in np.unique(rounds):
+            shades = self.colours(labels[rounds == n])
+            ax.scatter(*points[rounds == n].T, c=shades, marker=MARKERS[n], linewidths=0, **options)
 
     def few(self) -> "Classes":
         """These classes, if a figure can show them all."""

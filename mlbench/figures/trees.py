@@ -17,7 +17,7 @@ MOST_LEAVES = 24
 
 def draw(source: Source) -> Figure:
     name, data = source.data("iris")
-    too_wide = Unsupported(f"its grid takes up to {MAX_FEATURES} features; dataset.keep picks some of a file")
+    too_wide = Unsupported(f"its grid takes up to {MAX_FEATURES} features; dataset.drop trims a file")
     if data.X_train.shape[1] > MAX_FEATURES:
         raise too_wide
     on_own_columns(case := source.case("iris", "tree"))

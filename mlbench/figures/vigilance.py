@@ -6,8 +6,9 @@ from matplotlib.ticker import FuncFormatter
 from mlbench.figures.records import Wanted, by_machine, footnotes, groups
 from mlbench.figures.source import Source
 from mlbench.figures.style import canvas, key, percent, series, short_number, text
-from mlbench.results.row import Row, describe
-from mlbench.results.rows import gather
+from mlbench.results.cases import gather
+from mlbench.results.labels import describe
+from mlbench.results.row import Row
 
 SWEEP = tuple(f"artmap rho={rho}" for rho in (0.5, 0.75, 0.85, 0.905, 0.95, 1.0))
 PANELS = {

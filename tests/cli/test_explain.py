@@ -13,7 +13,7 @@ from mlbench.results.store import Store
 
 pytestmark = pytest.mark.usefixtures("in_process")
 BIRDS = ("dataset=file", "dataset.path=birds.csv", "dataset.target=species")
-DIGITS = ("dataset.train_size=200", "dataset.test_size=30")
+DIGITS = ("dataset.train_size=200", "dataset.test_size=30", "hardware=single")
 
 
 @pytest.fixture

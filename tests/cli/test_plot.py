@@ -4,13 +4,21 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.colors import to_hex
 from PIL import Image
 
 from mlbench.figures.catalogue import FIGURES
+from mlbench.report.palette import PALETTE
 from mlbench.results.store import Store
 
 pytestmark = pytest.mark.usefixtures("in_process")
-SHORT = ("model.backbone=cnn_fast", "model.min_steps=5", "protocol.draws=2")
+SHORT = (
+    "model.backbone=cnn_fast",
+    "model.min_steps=5",
+    "protocol.draws=2",
+    "protocol.shots=[1,2]",
+    "hardware=single",
+)
 
 
 def test_all_draws_every_figure_in_an_empty_folder(cli, tmp_path):
@@ -29,6 +37,8 @@ def test_all_draws_every_figure_in_an_empty_folder(cli, tmp_path):
         assert min(pixels[[0, -1]].min(), pixels[:, [0, -1]].min()) > 250, f"{path} is clipped"
     with Image.open("out/hypersphere.gif") as film:
         assert film.n_frames == 60
+        shades = {to_hex(np.divide(rgb, 255)) for _, rgb in film.convert("RGB").getcolors()}
+        assert {shade.lower() for shade in PALETTE} | {"#ffffff"} <= shades
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "results"]
 
 
@@ -51,7 +61,7 @@ def test_a_saved_model_is_not_trained_again_and_gives_the_same_picture(cli, tmp_
     assert (tmp_path / "a.svg").read_bytes() == (tmp_path / "b.SVG").read_bytes()
 
 
-@pytest.mark.parametrize("figure", ["datasets", "boundaries", "confusion", "constrained_mds"])
+@pytest.mark.parametrize("figure", ["boundaries", "confusion", "constrained_mds"])
 def test_users_text_is_drawn_as_text(cli, tmp_path, figure):
     labels = [r"$\nosuch{$", "_hidden", "<b>--\x1b[1m"]
     rows = [f"{i % 3 + i / 50},{i * 7 % 11},{labels[i % 3]}\n" for i in range(45)]

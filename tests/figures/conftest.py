@@ -1,23 +1,20 @@
-from contextlib import ExitStack
 from importlib import import_module
 
-import matplotlib.style
 import pytest
 
 from mlbench.cli.drawing import sourcing
-from mlbench.figures.style import RC
+from mlbench.figures.render import house_style
 
 
 @pytest.fixture
 def drawn(tmp_path, in_process):
     """``drawn(name, *overrides)`` is the laid-out figure, with tmp_path as its results folder."""
-    with ExitStack() as stack:
-        stack.enter_context(matplotlib.style.context(["default", RC]))
 
-        def draw(name, *overrides):
-            with sourcing([f"results_dir={tmp_path}", *overrides], None) as source:
-                figure = import_module(f"mlbench.figures.{name}").draw(source)
-            figure.draw_without_rendering()
-            return figure
+    def draw(name, *overrides):
+        with sourcing([f"results_dir={tmp_path}", *overrides], None) as source:
+            figure = import_module(f"mlbench.figures.{name}").draw(source)
+        figure.draw_without_rendering()
+        return figure
 
+    with house_style():
         yield draw

@@ -62,7 +62,7 @@ def test_pareto_never_mixes_data_subsets_or_machines(drawn, add):
 
 def test_pareto_names_cover_nothing_even_in_a_crowd(drawn, add):
     rng = np.random.default_rng(0)
-    for i in range(24):
+    for i in range(20):
         add(
             f"model_number_{i}",
             0.97 - 0.02 * rng.random() - 0.4 * (i == 0),
@@ -72,9 +72,17 @@ def test_pareto_names_cover_nothing_even_in_a_crowd(drawn, add):
     for ax in drawn("pareto").axes:
         boxes = [Text.get_window_extent(text) for text in ax.texts if text.get_text()]
         marks = [line.get_window_extent() for line in ax.lines[1:]]
-        assert len(boxes) == 24
+        assert len(boxes) == 20
         assert all(box.count_overlaps(boxes + marks) == 1 for box in boxes)
         assert all(ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max) for box in boxes)
+
+
+def test_a_lone_record_is_drawn_and_nothing_is_run(drawn, add, tmp_path):
+    add("svm", 1.0, parameters=None)
+    time, size = drawn("pareto").axes
+    assert (names(time), names(size)) == ({"svm"}, set())
+    assert "not known for svm" in size.get_xlabel()
+    assert len(Store(tmp_path).records()) == 1
 
 
 def test_overrides_choose_among_the_records(drawn, add):

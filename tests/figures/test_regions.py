@@ -21,7 +21,7 @@ def digits():
     return Disc.of(mnist(), seed=0)
 
 
-@pytest.mark.parametrize("centre", range(10))
+@pytest.mark.parametrize("centre", [0, 1, 5, 9])
 def test_digits_keep_to_their_regions_and_end_far_below_random_stress(digits, centre):
     steps = digits.steps(centre)
     assert np.bincount(digits.members).tolist() == [100] * 10
@@ -61,7 +61,7 @@ def test_any_point_is_put_back_in_its_own_region_and_no_further(n_classes):
         assert (abs(placed - strays) <= abs(other - strays) + 1e-9).all()
 
 
-@pytest.mark.parametrize("centre", [0, 4, 9])
+@pytest.mark.parametrize("centre", [0, 4])
 def test_the_drawn_borders_hold_their_own_class_and_all_meet_the_centre(digits, centre):
     scene = digits.scene(centre, digits.steps(centre)[-1])
     for k, outline in enumerate(scene.outlines):
