@@ -19,6 +19,7 @@ from mlbench.schema import Explanation, Reference, Unsupported
 MAX_COVARIANCE_ENTRIES = 2**29
 THREADED_VALUES = 2**20
 MIN_RIDGE = 1e-9
+VARIANCE_FLOOR = 0.25
 FLOAT32_RIDGE = 1e-3
 HALF_RIDGE_ENTRIES_PER_ROW = 50
 
@@ -29,7 +30,8 @@ class GaussianBayes(Derives, Classifier):
     Each covariance gets a ridge. With all d features scaled to their ranges, and n rows in the mean class,
     it is the mean variance within classes times ``regularization * d² / (d² + 50 n) + 1 / class size``. So
     it ignores each column's units, and fades as rows outnumber a covariance's entries. Constant columns
-    are left out.
+    are left out. No variance falls below a quarter of that feature's variance within all classes, so that
+    a column which one class holds constant, as categories often are, does not outweigh the rest.
 
     Fitted: ``class_counts_`` (classes,), ``means_`` (classes, features), ``scatters_`` and ``covariances_``
     (classes, features, features), and each feature's ``lowest_`` and ``highest_`` value.
@@ -86,7 +88,7 @@ class GaussianBayes(Derives, Classifier):
     def predict(self, X: ArrayLike) -> np.ndarray:
         X = self._test_rows(X)
         densities, rough = self._ready(), None
-        if min(X.shape) > WIDE and self._ridges().min() > FLOAT32_RIDGE:
+        if min(X.shape) > WIDE and self._smoothing()[0].min() > FLOAT32_RIDGE:
             with np.errstate(over="ignore"):
                 rough = densities.whiten.astype(np.float32)
         best = self._by_blocks(X, lambda rows: densities.highest(rows, rough))
@@ -101,11 +103,13 @@ class GaussianBayes(Derives, Classifier):
         X = self._test_rows(X)
         seen, varying = np.flatnonzero(self.class_counts_), self._varying()
         span = (self.highest_ - self.lowest_)[varying]
-        ridges = self._ridges()
+        smoothing = self._smoothing()
 
         @cache
         def axes(k: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-            variances, vectors = np.linalg.eigh(self._covariance(k, varying, ridges) / np.outer(span, span))
+            variances, vectors = np.linalg.eigh(
+                self._covariance(k, varying, *smoothing) / np.outer(span, span)
+            )
             prior = np.log(self.class_counts_[k]) / max(1, len(span))
             return np.sqrt(variances), vectors, prior - vectors**2 @ np.log(variances) / 2
 
@@ -188,27 +192,28 @@ class GaussianBayes(Derives, Classifier):
     def _varying(self) -> np.ndarray:
         return np.flatnonzero(self.highest_ > self.lowest_)
 
-    def _ridges(self) -> np.ndarray:
-        """Each class's ridge, as a share of a feature's squared range."""
+    def _smoothing(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each class's ridge, as a share of a squared range, and each feature's variance within classes."""
         counts, varying = self.class_counts_, self._varying()
-        squares = np.einsum("kii->i", self.scatters_)[varying] / (self.highest_ - self.lowest_)[varying] ** 2
-        variance = squares.sum() / max(1, len(varying)) / counts.sum()
+        pooled = np.einsum("kii->i", self.scatters_)[varying] / counts.sum()
+        variance = (pooled / (self.highest_ - self.lowest_)[varying] ** 2).sum() / max(1, len(varying))
         entries = len(varying) ** 2
         scarcity = entries / (entries + HALF_RIDGE_ENTRIES_PER_ROW * counts[counts > 0].mean())
         strength = self.regularization * scarcity + 1 / np.maximum(counts, 1)
-        return np.maximum(variance * strength, MIN_RIDGE)
+        return np.maximum(variance * strength, MIN_RIDGE), pooled
 
-    def _covariance(self, k: int, varying: np.ndarray, ridges: np.ndarray) -> np.ndarray:
+    def _covariance(self, k: int, varying: np.ndarray, ridges: np.ndarray, pooled: np.ndarray) -> np.ndarray:
         covariance = self.scatters_[k].take(varying, axis=0).take(varying, axis=1)
         covariance /= max(1, self.class_counts_[k])
-        covariance.flat[:: len(varying) + 1] += ridges[k] * (self.highest_ - self.lowest_)[varying] ** 2
+        ridge = ridges[k] * (self.highest_ - self.lowest_)[varying] ** 2
+        np.fill_diagonal(covariance, np.maximum(covariance.diagonal() + ridge, VARIANCE_FLOOR * pooled))
         return covariance
 
     def _derive(self) -> Densities:
         """The Gaussians of the classes that have rows, over the features that vary."""
-        seen, varying, ridges = np.flatnonzero(self.class_counts_), self._varying(), self._ridges()
+        seen, varying, smoothing = np.flatnonzero(self.class_counts_), self._varying(), self._smoothing()
         means, priors = self.means_[seen][:, varying], self.class_counts_[seen] / self.class_counts_.sum()
-        return Densities(means, lambda i: self._covariance(seen[i], varying, ridges), priors, self.n_jobs)
+        return Densities(means, lambda i: self._covariance(seen[i], varying, *smoothing), priors, self.n_jobs)
 
     def _by_blocks(self, X: np.ndarray, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         varying, pieces = self._varying(), blocks(X, self._ready().block_rows)

@@ -17,6 +17,8 @@ def by_the_formula(X, y, rows):
     columns = []
     for group in groups:
         covariance = np.cov((group / span).T, bias=True) + np.eye(d) * variance * (scarcity + 1 / len(group))
+        floor = sum(len(g) * (g / span).var(axis=0) for g in groups) / len(X) / 4
+        np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), floor))
         density = multivariate_normal((group / span).mean(axis=0), covariance).logpdf(rows / span)
         columns.append(density - np.log(span).sum() + np.log(len(group) / len(X)))
     return np.column_stack(columns)
@@ -26,6 +28,7 @@ def by_the_formula(X, y, rows):
 def test_scores_are_scipys_densities(width):
     random = np.random.default_rng(width)
     X, y = random.normal(size=(300, width)) @ random.normal(size=(width, width)), random.integers(3, size=300)
+    X[y == 0, 0] = 0  # a variance below the floor
     scores = GaussianBayes().fit(X, y).predict_joint_log_proba(X + 1)
     np.testing.assert_allclose(scores, by_the_formula(X, y, X + 1), rtol=1e-9)
 
