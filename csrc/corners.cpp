@@ -6,28 +6,37 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "pool.h"
+
 namespace mlbench {
 
 void Arena::Free::operator()(void* block) const { std::free(block); }
 
-uint8_t* Arena::take(size_t rows) {
-    constexpr size_t kHugePage = size_t{2} << 20;
-    const size_t bytes = rows * row_bytes_;
-    if (bytes > left_) {
-        size_t size = std::max(bytes, std::clamp<size_t>(held_, 16384, 16 * kHugePage));
-        // Rows are read in no order, so large pages spare both page faults and TLB misses.
-        const bool huge = size >= kHugePage / 4;
-        if (huge) size = round_up(size, kHugePage);
-        void* block = nullptr;
-        if (posix_memalign(&block, huge ? kHugePage : 64, size)) throw std::bad_alloc();
-        blocks_.emplace_back(block);
+void Arena::reserve(size_t rows, int threads) {
+    constexpr size_t kPage = 4096, kHugePage = size_t{2} << 20;
+    if (rows * row_bytes_ <= left_) return;
+    size_t size = std::max(rows * row_bytes_, std::clamp<size_t>(held_, 16384, 4 * kHugePage));
+    // Rows are read in no order, so large pages spare both page faults and TLB misses.
+    const bool huge = size >= kHugePage / 4;
+    if (huge) size = round_up(size, kHugePage);
+    void* block = nullptr;
+    if (posix_memalign(&block, huge ? kHugePage : 64, size)) throw std::bad_alloc();
+    blocks_.emplace_back(block);
 #ifdef MADV_HUGEPAGE
-        if (huge) madvise(block, size, MADV_HUGEPAGE);
+    if (huge) madvise(block, size, MADV_HUGEPAGE);
 #endif
-        next_ = static_cast<uint8_t*>(block);
-        left_ = size;
-        held_ += size;
-    }
+    next_ = static_cast<uint8_t*>(block);
+    left_ = size;
+    held_ += size;
+    if (huge && threads > 1)
+        parallel_ranges(size, kHugePage, threads, [&](size_t begin, size_t end, int) {
+            for (size_t i = begin; i < end; i += kPage) next_[i] = 0;
+        });
+}
+
+uint8_t* Arena::take(size_t rows) {
+    const size_t bytes = rows * row_bytes_;
+    reserve(rows, 1);
     left_ -= bytes;
     next_ += bytes;
     return next_ - bytes;

@@ -7,11 +7,19 @@
 
 namespace mlbench {
 
+// Starts to fetch a row. Past a kilobyte the CPU follows on by itself.
+inline void prefetch(const void* row, size_t bytes) {
+    for (size_t i = 0; i < bytes && i < 1024; i += 64) __builtin_prefetch(static_cast<const char*>(row) + i);
+    asm volatile("");  // or GCC finds the function to have no effect, and drops calls to it
+}
+
 // Hands out rows that never move.
 class Arena {
 public:
     explicit Arena(size_t row_bytes = 0) : row_bytes_(row_bytes) {}
     size_t row_bytes() const { return row_bytes_; }
+    // Makes room ahead of time, sharing the cost of fresh pages among threads.
+    void reserve(size_t rows, int threads);
     uint8_t* take(size_t rows);
 
 private:
@@ -34,6 +42,7 @@ public:
     size_t row_bytes() const { return arena_.row_bytes(); }
     const Pair& operator[](size_t id) const { return pairs_[id]; }
 
+    void reserve(size_t rows, int threads) { arena_.reserve(rows, threads); }
     // Makes room for more points, whose rows the caller then writes.
     void extend(size_t points);
     // Gives a point an upper row of its own.
@@ -43,12 +52,9 @@ public:
     // Copies whole rows, adding a box if id is the count. `upper` is `lower` itself for a point.
     void set(size_t id, const void* lower, const void* upper);
 
-    // Starts to fetch a box. Past a kilobyte the CPU follows on by itself.
     void prefetch(Pair pair) const {
-        const size_t bytes = row_bytes() < 1024 ? row_bytes() : 1024;
-        for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch(pair.lower + i);
-        if (pair.upper != pair.lower)
-            for (size_t i = 0; i < bytes; i += 64) __builtin_prefetch(pair.upper + i);
+        mlbench::prefetch(pair.lower, row_bytes());
+        if (pair.upper != pair.lower) mlbench::prefetch(pair.upper, row_bytes());
     }
 
 private:

@@ -14,6 +14,18 @@ using Groups = std::vector<std::vector<uint32_t>>;
 constexpr size_t kCoarse = 32, kFeaturesPerFine = 5, kMaxFine = 1024;
 constexpr size_t kWindow = 1024;  // features compared with one another at a time
 
+// Floats that are not negative order as their bits do, and compilers vectorise a minimum of integers.
+size_t place_of_least(const std::vector<float>& values) {
+    int32_t least = INT32_MAX, bits;
+    for (const float& value : values) {
+        std::memcpy(&bits, &value, sizeof bits);
+        least = std::min(least, bits);
+    }
+    float wanted;
+    std::memcpy(&wanted, &least, sizeof wanted);
+    return std::find(values.begin(), values.end(), wanted) - values.begin();
+}
+
 // Joins variables until `wanted` groups remain. Adding two variables loses what their standard deviations
 // cancel, sd(a) + sd(b) - sd(a + b), and the pair that loses least is joined first.
 Groups join(std::vector<float> covariance, size_t n, size_t stride, size_t wanted) {
@@ -27,11 +39,12 @@ Groups join(std::vector<float> covariance, size_t n, size_t stride, size_t wante
         deviation[a] = std::sqrt(variance[a]);
     };
     const auto find_partner = [&](size_t a) {
-        const float *row = &covariance[a * stride], own = variance[a];
-        for (size_t b = 0; b < n; ++b) losses[b] = deviation[b] - std::sqrt(std::fabs(own + variance[b] + 2 * row[b]));
+        const float *row = &covariance[a * stride], own = variance[a], spread = deviation[a];
+        for (size_t b = 0; b < n; ++b) 
+            losses[b] = std::fabs(spread + deviation[b] - std::sqrt(std::fabs(own + variance[b] + 2 * row[b])));
         losses[a] = kGone;
-        partner[a] = std::min_element(losses.begin(), losses.end()) - losses.begin();
-        least[a] = losses[partner[a]] + deviation[a];
+        partner[a] = place_of_least(losses);
+        least[a] = losses[partner[a]];
         checked[a] = now;
     };
     for (size_t a = 0; a < n; ++a) {
@@ -40,7 +53,7 @@ Groups join(std::vector<float> covariance, size_t n, size_t stride, size_t wante
     }
     for (size_t a = 0; a < n; ++a) find_partner(a);
     for (size_t left = n; left > wanted;) {
-        const size_t a = std::min_element(least.begin(), least.end()) - least.begin(), b = partner[a];
+        const size_t a = place_of_least(least), b = partner[a];
         if (changed[b] <= checked[a]) {
             float *row = &covariance[a * stride], *other = &covariance[b * stride];
             for (size_t i = 0; i < n; ++i) row[i] += other[i];

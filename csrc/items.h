@@ -61,6 +61,7 @@ public:
     // The size of a box with these padded corners, of our type.
     double size_of_box(const void* lower, const void* upper) const;
 
+    void reserve(size_t rows, int threads) { corners_.reserve(rows, threads); }
     // Stores padded rows of our type, as a new box if id is the count.
     void set(size_t id, const void* lower, const void* upper, double size, int32_t label);
     // Adds many boxes, whose values our type must hold.

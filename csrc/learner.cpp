@@ -1,131 +1,168 @@
 #include "learner.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace mlbench {
+namespace {
+
+// Categories of a wide row's own class that are listed: with spares, a list seldom runs out when one of them changes.
+constexpr size_t kListed = 3;
+
+template <class T>
+void make_room(std::vector<T>& items, size_t size) {
+    items.resize(std::max(size, items.size()));
+}
+
+}  // namespace
 
 Learner::Learner(Boxes& boxes, Index& index, Means* means, const Rule& rule, double beta, int threads)
     : boxes_(boxes), index_(index), means_(means), beta_(beta), threads_(threads), narrow_(Sketch::is_narrow(boxes.width)),
-      workers_(threads, Resonance(index, rule)), block_(4 * threads), changed_(index.empty_tree()) {}
+      workers_(threads, Resonance(index, rule)), changed_(index.empty_tree()) {}
 
-const void* Learner::stored_row(size_t i) const {
-    if (boxes_.type() == kDouble) return samples_[i].values.data();
-    return boxes_.type() == kByte ? samples_[i].code.full.data() : changes_[i].row.data();
+// The sample as a padded row of the boxes' type.
+const void* Learner::row_of(const Plan& plan) const {
+    if (boxes_.type() == kDouble) return plan.sample->values.data();
+    return boxes_.type() == kByte ? plan.sample->code.full.data() : plan.copy.data();
 }
 
-// Decides for some prepared rows of the block, and works out their changes so that little is left to do in turn.
-void Learner::plan(size_t first, size_t count, const int32_t* labels, Resonance& resonance) {
-    resonance.decide(&samples_[first], labels + first, &decisions_[first], count);
+// Whether an earlier row of the block, of the same class, is near enough to make a category that passes.
+// Only the speed depends on the answer.
+bool Learner::is_exposed(size_t n) const {
+    const double limit = workers_[0].baseline() * index_.sketch.per_step(kFullLevel);
+    const Aligned<uint8_t>& x = plans_[n].sample->code.full;
+    for (size_t earlier = n; earlier-- > 0 && plans_[earlier].label == plans_[n].label;) {
+        const uint8_t* other = plans_[earlier].sample->code.full.data();
+        if (kernels().manhattan(x.data(), other, other, x.size()) <= limit) return true;
+    }
+    return false;
+}
+
+void Learner::plan(const Query* samples, const int32_t* labels, size_t count, int threads) {
+    make_room(plans_, count);
+    make_room(places_, count);
+    lists_.resize(count);
+    order_.resize(count);
+    std::iota(order_.begin(), order_.end(), 0);
+    if (!narrow_)
+        std::sort(order_.begin(), order_.end(), [&](size_t a, size_t b) { return std::pair(labels[a], a) < std::pair(labels[b], b); });
+    for (size_t n = 0; n < count; ++n) {
+        places_[order_[n]] = n;
+        plans_[n].sample = &samples[order_[n]];
+        plans_[n].label = labels[order_[n]];
+        lists_[n] = &plans_[n];
+    }
+
+    parallel_ranges(count, narrow_ ? 4 * kBatch : kBatch, threads, [&](size_t begin, size_t end, int worker) {
+        workers_[worker].list_own(&lists_[begin], end - begin, narrow_ || count == 1 ? 1 : kListed);
+        for (size_t n = begin; n < end; ++n) {
+            Plan& plan = plans_[n];
+            const auto best = std::min_element(plan.candidates.begin(), plan.candidates.end());
+            plan.likely = best != plan.candidates.end() && best->distance > 0 ? best->id : -1;
+            if (plan.candidates.empty() && (narrow_ || !is_exposed(n))) lists_[n] = nullptr;
+            if (boxes_.type() != kFloat) continue;
+            plan.copy.resize(boxes_.row_bytes());
+            convert({plan.sample->values.data(), kDouble}, plan.copy.data(), kFloat, boxes_.width);
+        }
+        grow(&plans_[begin], end - begin, workers_[worker].search.scratch);
+    });
+
+    lists_.erase(std::remove(lists_.begin(), lists_.end(), nullptr), lists_.end());
+    const size_t total = lists_.size(), tasks = round_up((total + Search::kTogether - 1) / Search::kTogether, threads);
+    parallel_for(tasks, threads, [&](size_t task, int worker) {
+        const size_t begin = task * total / tasks, end = (task + 1) * total / tasks;
+        workers_[worker].list_others(lists_.data() + begin, end - begin);
+    });
+}
+
+// Works out the likely winners' new corners and codes.
+void Learner::grow(Plan* plans, size_t count, Sketch::Scratch& scratch) const {
     const Type type = boxes_.type();
     Row corners[kBatch];
     Code* codes[kBatch];
     size_t waiting = 0;
-    const auto encode = [&] {
-        if (waiting) index_.sketch.encode(corners, codes, std::exchange(waiting, 0), resonance.search.scratch);
-    };
-    for (size_t i = first; i < first + count; ++i) {
-        Change& change = changes_[i];
-        if (type == kFloat) {
-            change.row.resize(boxes_.row_bytes());
-            convert({samples_[i].values.data(), kDouble}, change.row.data(), kFloat, boxes_.width);
-        }
-        if (decisions_[i].winner < 0 || !decisions_[i].changes_a_box()) continue;
-        const Item box = boxes_.item(decisions_[i].winner);
-        change.lower.resize(boxes_.row_bytes());
-        change.upper.resize(boxes_.row_bytes());
-        kernels().typed[type].grow(stored_row(i), box.lower.data, box.upper.data, beta_, padded(boxes_.width, type),
-                                   change.lower.data(), change.upper.data());
-        change.size = boxes_.size_of_box(change.lower.data(), change.upper.data());
-        corners[waiting] = {change.lower.data(), type};
-        codes[waiting++] = &change.lower_code;
-        corners[waiting] = {change.upper.data(), type};
-        codes[waiting++] = &change.upper_code;
-        if (waiting == kBatch) encode();
+    for (Plan* plan = plans; plan < plans + count; ++plan) {
+        if (plan->likely < 0) continue;
+        const Item box = boxes_.item(plan->likely);
+        plan->lower.resize(boxes_.row_bytes());
+        plan->upper.resize(boxes_.row_bytes());
+        kernels().typed[type].grow(row_of(*plan), box.lower.data, box.upper.data, beta_, padded(boxes_.width, type),
+                                   plan->lower.data(), plan->upper.data());
+        plan->size = boxes_.size_of_box(plan->lower.data(), plan->upper.data());
+        corners[waiting] = {plan->lower.data(), type};
+        codes[waiting++] = &plan->lower_code;
+        corners[waiting] = {plan->upper.data(), type};
+        codes[waiting++] = &plan->upper_code;
+        if (waiting == kBatch) index_.sketch.encode(corners, codes, std::exchange(waiting, 0), scratch);
     }
-    encode();
+    if (waiting) index_.sketch.encode(corners, codes, waiting, scratch);
 }
 
-bool Learner::holds(size_t i, int32_t label) {
-    if (changed_ids_.empty()) return true;
-    for (int32_t id : decisions_[i].tried)
-        if (is_changed_[id]) return false;
-    return !workers_[0].disturbed(samples_[i], label, decisions_[i], changed_);
-}
-
-int32_t Learner::carry_out(size_t i, int32_t label, bool remember) {
-    const bool fresh = decisions_[i].winner < 0;
-    const int32_t id = fresh ? int32_t(boxes_.count()) : decisions_[i].winner;
-    const void* row = stored_row(i);
-    if (means_) means_->add(id, {row, boxes_.type()});
-    if (!decisions_[i].changes_a_box()) return id;
-    const Change& change = changes_[i];
+void Learner::store(const Plan& plan, int32_t id, bool remember) {
+    const bool fresh = size_t(id) == boxes_.count();
     if (fresh)
-        boxes_.set(id, row, row, 0, label);
+        boxes_.set(id, row_of(plan), row_of(plan), 0, plan.label);
     else
-        boxes_.set(id, change.lower.data(), change.upper.data(), change.size, label);
-    const Entry entry =
-        fresh ? index_.set(id, samples_[i].code, samples_[i].code) : index_.set(id, change.lower_code, change.upper_code);
-    if (remember) {
-        changed_.insert(entry);
-        changed_ids_.push_back(id);
-        is_changed_[id] = true;
+        boxes_.set(id, plan.lower.data(), plan.upper.data(), plan.size, plan.label);
+    const Entry entry = fresh ? index_.set(id, plan.sample->code, plan.sample->code) : index_.set(id, plan.lower_code, plan.upper_code);
+    if (!remember) return;
+    changed_.insert(entry);
+    changed_ids_.push_back(id);
+    is_changed_[id] = true;
+}
+
+// Runs on any one thread, while the others use nothing but their workers' scratch and the sketch.
+void Learner::commit(size_t count, int32_t* categories, Resonance& resonance) {
+    if (count > 1) is_changed_.resize(boxes_.count() + count);
+    for (size_t i = 0; i < count; ++i) {
+        Plan& plan = plans_[places_[i]];
+        if (!changed_ids_.empty()) resonance.update(plan, changed_, is_changed_);
+        const Candidate winner = resonance.decide(plan);
+        const int32_t id = categories[i] = winner.id < 0 ? int32_t(boxes_.count()) : winner.id;
+        if (means_) means_->add(id, {row_of(plan), boxes_.type()});
+        if (winner.id >= 0 && winner.distance == 0) continue;
+        if (winner.id >= 0 && (plan.likely != id || (count > 1 && is_changed_[id]))) {
+            plan.likely = id;
+            grow(&plan, 1, resonance.search.scratch);
+        }
+        store(plan, id, i + 1 < count);
     }
-    return id;
+    if (changed_ids_.empty()) return;
+    for (int32_t id : changed_ids_) is_changed_[id] = false;
+    changed_ids_.clear();
+    changed_.clear();
+}
+
+// Longer blocks wait and fetch less, and shorter ones leave less to bring up to date.
+size_t Learner::block_size() const {
+    // A block should take well under a second even if nothing is discarded.
+    const auto affordable = size_t(4e9 / double(boxes_.count() + 1) / boxes_.width) + 1;
+    const size_t wanted = narrow_ ? 128 * threads_ : std::max(64, 16 * threads_);
+    return std::min({wanted, threads_ * affordable, 8 + boxes_.count() / 8});
 }
 
 size_t Learner::advance(const Matrix& rows, const int32_t* labels, size_t begin, int32_t* categories) {
     index_.tidy(false, threads_);
-    labels += begin;
-    categories += begin;
-    const bool singly = singly_ > 0 || (narrow_ && threads_ == 1);
-    const size_t count = std::min(singly ? 16 : block_, rows.rows - begin);
-    if (samples_.size() < count) {
-        samples_.resize(count);
-        decisions_.resize(count);
-        changes_.resize(count);
-    }
-    if (singly) {
-        workers_[0].search.prepare(rows, begin, count, samples_.data());
-        for (size_t i = 0; i < count; ++i) {
-            plan(i, 1, labels, workers_[0]);
-            categories[i] = carry_out(i, labels[i], false);
-        }
-        singly_ -= std::min(singly_, count);
-        return begin + count;
-    }
+    const size_t count = ready_ ? ready_ : std::min(block_size(), rows.rows - begin);
+    const size_t end = begin + count, next = std::min(block_size(), rows.rows - end);
+    // Handing out work costs microseconds, which a block against few boxes is not worth.
+    const int threads = boxes_.count() * std::max<size_t>(boxes_.width, 8) < 50000 ? 1 : threads_;
+    make_room(samples_, count);
+    make_room(next_samples_, next);
+    if (!ready_) workers_[0].search.prepare(rows, begin, count, samples_.data());
+    boxes_.reserve(count, threads);
+    plan(samples_.data(), labels + begin, count, threads);
 
-    const size_t tasks = round_up((count - 1) / Search::kTogether + 1, threads_);
-    parallel_ranges(count, (count - 1) / tasks + 1, threads_, [&](size_t first, size_t end, int worker) {
-        workers_[worker].search.prepare(rows, begin + first, end - first, &samples_[first]);
-        plan(first, end - first, labels, workers_[worker]);
+    const size_t step = narrow_ ? 8 * kBatch : 2 * kBatch;
+    parallel_for(1 + (next + step - 1) / step, threads, [&](size_t task, int worker) {
+        if (task == 0) return commit(count, categories + begin, workers_[worker]);
+        const size_t first = (task - 1) * step;
+        workers_[worker].search.prepare(rows, end + first, std::min(step, next - first), &next_samples_[first]);
     });
-    is_changed_.resize(boxes_.count() + count);
-    size_t redone = 0;
-    for (size_t i = 0; i < count; ++i) {
-        if (!holds(i, labels[i])) {
-            plan(i, 1, labels, workers_[0]);
-            ++redone;
-        }
-        categories[i] = carry_out(i, labels[i], true);
-    }
-    for (int32_t id : changed_ids_) is_changed_[id] = false;
-    changed_ids_.clear();
-    changed_.clear();
-    adapt(count, redone);
-    return begin + count;
-}
-
-// Longer blocks wait and fetch less, and shorter ones are disturbed less. Only the speed depends on this.
-void Learner::adapt(size_t planned, size_t redone) {
-    const size_t least = 2 * threads_;
-    // A block should take well under a second even if nothing is discarded.
-    const auto affordable = size_t(4e9 / double(boxes_.count() + 1) / boxes_.width);
-    const size_t most = std::max(least, threads_ * std::min(narrow_ ? 256 : Search::kTogether, affordable));
-    redone_share_ += (double(redone) / planned - redone_share_) / 8;
-    const size_t nudge = 1 + block_ / 16;
-    block_ = std::clamp(redone_share_ > 0.04 ? block_ - nudge : block_ + nudge, least, most);
-    if (block_ == least && redone_share_ > 0.4) singly_ = 256;
+    samples_.swap(next_samples_);
+    ready_ = next;
+    return end;
 }
 
 }  // namespace mlbench

@@ -1,7 +1,8 @@
 // Learns rows in order, on any number of threads, with the result that one thread would give.
 //
-// Threads plan a block of rows against the model as it stands. The plans are then carried out in order; one that an
-// earlier row of the block has disturbed is made again first.
+// Threads make a shortlist for each row of a block, against the model as it stands. One thread then takes the rows
+// in order, brings each list up to date with the few categories that have changed, and lets the winner learn.
+// Meanwhile the others encode the next block.
 #pragma once
 
 #include "centres.h"
@@ -14,22 +15,25 @@ public:
     // `means` may be null. The boxes' type must hold the rows, and be kDouble unless beta is 1.
     Learner(Boxes& boxes, Index& index, Means* means, const Rule& rule, double beta, int threads);
 
-    // Learns some rows from `begin` on, writes their categories, and returns the next row.
+    // Learns some rows from `begin` on, writes their categories, and returns the next row to pass as `begin`.
     size_t advance(const Matrix& rows, const int32_t* labels, size_t begin, int32_t* categories);
 
 private:
-    // What a row will store, in the boxes' type: itself as a new point, or its category's new corners.
-    struct Change {
-        Aligned<uint8_t> row, lower, upper;
+    // A row's shortlist, and the corners that its likely winner would have after learning it.
+    struct alignas(64) Plan : Shortlist {
+        int32_t likely;                       // -1 if no box is likely to grow
+        Aligned<uint8_t> lower, upper, copy;  // in the boxes' type; `copy` is the row itself, where that is float
         Code lower_code, upper_code;
         double size;
     };
 
-    void plan(size_t first, size_t count, const int32_t* labels, Resonance& resonance);
-    bool holds(size_t i, int32_t label);
-    int32_t carry_out(size_t i, int32_t label, bool remember);
-    const void* stored_row(size_t i) const;
-    void adapt(size_t planned, size_t redone);
+    void plan(const Query* samples, const int32_t* labels, size_t count, int threads);
+    bool is_exposed(size_t n) const;
+    void grow(Plan* plans, size_t count, Sketch::Scratch& scratch) const;
+    void commit(size_t count, int32_t* categories, Resonance& resonance);
+    void store(const Plan& plan, int32_t id, bool remember);
+    const void* row_of(const Plan& plan) const;
+    size_t block_size() const;
 
     Boxes& boxes_;
     Index& index_;
@@ -38,12 +42,14 @@ private:
     const int threads_;
     const bool narrow_;
     std::vector<Resonance> workers_;
-    // By row of the block.
-    std::vector<Query> samples_;
-    std::vector<Decision> decisions_;
-    std::vector<Change> changes_;
-    size_t block_, singly_ = 64;  // rows in the next block; rows to learn one at a time before it
-    double redone_share_ = 0;
+
+    std::vector<Query> samples_, next_samples_;
+    size_t ready_ = 0;  // rows in samples_ that are waiting to be learned
+    // Plans lie class by class, so that a thread keeps to the same tiles: plans_[places_[i]] is row i's.
+    std::vector<Plan> plans_;
+    std::vector<size_t> order_, places_;
+    std::vector<Shortlist*> lists_;
+
     Tree changed_;  // the categories that have learned in this block
     std::vector<int32_t> changed_ids_;
     std::vector<bool> is_changed_;

@@ -1,6 +1,7 @@
 #include "nearest.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace mlbench {
 namespace {
@@ -101,9 +102,11 @@ void nearest(const Index& index, const Question& question, Context& context, int
     const size_t most = scan ? std::clamp<size_t>(std::min(200000 / width, 4000000000 / (count * width + 1)), 4, 256)
                              : Sketch::is_narrow(width) ? 128 : Search::kTogether;
     const size_t step = std::min(most, round_up((rows - done) / threads + 1, 4));
+    std::atomic<size_t> answered{done};
     parallel_ranges(rows - done, step, threads, [&](size_t begin, size_t end, int worker) {
         workers[worker].answer(done + begin, end - begin, scan);
-        if (worker == 0) context.report(double(done + end) / rows);
+        answered += end - begin;
+        if (worker == 0) context.report(double(answered) / rows);
     });
 }
 

@@ -11,19 +11,28 @@
 namespace mlbench {
 namespace {
 
+constexpr size_t kSlices = 16;
+
 struct Job {
     const std::function<void(size_t, int)>& task;
     const size_t count;
     const int threads;
-    alignas(64) std::atomic<size_t> next{0};
+    // Each worker starts on its own slice of the tasks, so that repeated jobs find their data in its cache.
+    struct alignas(64) Slice {
+        std::atomic<size_t> taken{0};
+    };
+    Slice slices[kSlices] = {};
     std::atomic<bool> failed{false};
     std::exception_ptr error{};
 
     void work(int worker) {
         try {
-            for (size_t i; (i = next.fetch_add(1, std::memory_order_relaxed)) < count;) task(i, worker);
+            const size_t parts = std::min<size_t>(threads, kSlices);
+            for (size_t turn = 0; turn < parts; ++turn) {
+                const size_t part = (worker + turn) % parts, begin = part * count / parts, end = (part + 1) * count / parts;
+                for (size_t i; (i = begin + slices[part].taken++) < end && !failed;) task(i, worker);
+            }
         } catch (...) {
-            next = count;
             if (!failed.exchange(true)) error = std::current_exception();
         }
     }
@@ -104,8 +113,12 @@ Pool* pool = [] {
 }  // namespace
 
 void parallel_for(size_t count, int threads, const std::function<void(size_t, int)>& task) {
+    if (threads <= 1 || count <= 1) {
+        for (size_t i = 0; i < count; ++i) task(i, 0);
+        return;
+    }
     Job job{task, count, static_cast<int>(std::min<size_t>(count, threads))};
-    if (job.threads <= 1 || !pool->try_run(job)) job.work(0);
+    if (!pool->try_run(job)) job.work(0);
     if (job.error) std::rethrow_exception(job.error);
 }
 

@@ -1,7 +1,6 @@
 #include "resonance.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace mlbench {
 namespace {
@@ -11,119 +10,110 @@ constexpr double kTie = 1e-14;      // matches this close are equal: rounding mu
 
 constexpr Candidate kFirst{kInfinity, 0, 0, -1}, kLast{-kInfinity, 0, 0, INT32_MAX};
 
-template <class T, class Unwanted>
-void erase_if(std::vector<T>& items, Unwanted unwanted) {
+template <class Unwanted>
+void erase_if(std::vector<Candidate>& items, Unwanted unwanted) {
     items.erase(std::remove_if(items.begin(), items.end(), unwanted), items.end());
+}
+
+double baseline_of(const Rule& rule) {
+    const bool strict = rule.tracking == Tracking::zero || rule.tracking == Tracking::none;
+    return rule.choice.capacity * (1 - rule.rho + (strict ? -kTie : kTie));
 }
 
 }  // namespace
 
-Vigilance::Vigilance(const Rule& rule) : tracking_(rule.tracking), capacity_(rule.choice.capacity) {
-    const bool strict = tracking_ == Tracking::zero || tracking_ == Tracking::none;
-    limit_ = baseline_ = capacity_ * (1 - rule.rho + (strict ? -kTie : kTie));
-}
-
-void Vigilance::track(double cost) {
-    if (tracking_ == Tracking::plus) limit_ = cost - kEpsilon * capacity_;
-    if (tracking_ == Tracking::minus) limit_ = std::min(baseline_, cost + kEpsilon * capacity_);
-    if (tracking_ == Tracking::zero) limit_ = cost - kTie * capacity_;
-    if (tracking_ == Tracking::stop) limit_ = -1;
-}
-
-double Vigilance::loosest(size_t categories) const {
-    if (tracking_ != Tracking::minus) return limit_;
-    return std::min(baseline_, limit_ + (categories + 1) * 2 * kEpsilon * capacity_);  // each can loosen it by a step
-}
-
-Between* Between::reset(Candidate after, Candidate before, double limit, bool all) {
+Lister* Lister::reset(Shortlist& list, Candidate after, double limit, size_t most) {
+    list_ = &list;
     after_ = after;
-    before_ = before;
-    all_ = all;
-    found.clear();
-    reach = choice_.reach(before.choice, limit);
+    most_ = most;
+    reach = choice_.reach(list.last.choice, limit);
     return this;
 }
 
-void Between::offer(int32_t id, double distance) {
+void Lister::offer(int32_t id, double distance) {
     const double size = items_.sizes()[id], cost = size + distance;
     if (!(cost <= reach.cost)) return;
     const Candidate candidate{choice_(size, distance), cost, distance, id};
-    if (!(after_ < candidate && candidate < before_)) return;
-    if (!all_) reset(after_, candidate, reach.cost, false);
-    found.push_back(candidate);
+    if (!(after_ < candidate) || list_->last < candidate) return;
+    std::vector<Candidate>& found = list_->candidates;
+    if (most_ && found.size() == most_)
+        *std::max_element(found.begin(), found.end()) = candidate;
+    else
+        found.push_back(candidate);
+    if (found.size() != most_) return;
+    list_->last = *std::max_element(found.begin(), found.end());
+    reach = choice_.reach(list_->last.choice, reach.cost);
 }
 
-void Resonance::reserve(size_t count) {
-    while (walks_.size() < count) walks_.push_back({Vigilance(rule_), Between(index_.items, rule_.choice), kFirst});
-}
+Resonance::Resonance(const Index& index, const Rule& rule)
+    : search(index), index_(index), rule_(rule), baseline_(baseline_of(rule)), listers_(1, Lister(index.items, rule.choice)) {}
 
-// Taking the first that passes, again and again, is the walk in order without the sort.
-void Resonance::meet_rivals(Walk& walk, Decision& decision) const {
-    for (std::vector<Candidate>& rivals = walk.between.found; !rivals.empty();) {
-        const auto next = std::min_element(rivals.begin(), rivals.end());
-        if (walk.vigilance.passes(next->cost)) {
-            walk.vigilance.track(next->cost);
-            decision.tried.push_back(next->id);
-        }
-        next->cost = kInfinity;
-        const double limit = walk.vigilance.loosest(index_.items.count());
-        erase_if(rivals, [&](const Candidate& rival) { return rival.cost > limit; });
+// The limit on cost after a category of another class has passed at this cost.
+double Resonance::tracked(double limit, double cost) const {
+    switch (rule_.tracking) {
+        case Tracking::plus: return cost - kEpsilon * rule_.choice.capacity;
+        case Tracking::minus: return std::min(baseline_, cost + kEpsilon * rule_.choice.capacity);
+        case Tracking::zero: return cost - kTie * rule_.choice.capacity;
+        case Tracking::stop: return -1;
+        default: return limit;
     }
 }
 
-void Resonance::decide(const Query* samples, const int32_t* labels, Decision* decisions, size_t count) {
-    reserve(count);
-    open_.resize(count);
-    std::iota(open_.begin(), open_.end(), 0);
-    for (size_t i : open_) {
-        walks_[i].vigilance = Vigilance(rule_);
-        decisions[i].winner = -1;
-        decisions[i].last = kFirst;
-        decisions[i].limit = walks_[i].vigilance.loosest(0);
-        decisions[i].tried.clear();
-    }
-    while (!open_.empty()) {
-        asks_.clear();
-        for (size_t i : open_)
-            asks_.push_back({&samples[i], {Filter::own, labels[i]},
-                             walks_[i].between.reset(decisions[i].last, kLast, decisions[i].limit, false)});
-        search.run(index_.tree, asks_.data(), asks_.size());
-        erase_if(open_, [&](size_t i) { return walks_[i].between.found.empty(); });
-
-        asks_.clear();
-        for (size_t i : open_) {
-            Walk& walk = walks_[i];
-            walk.own = walk.between.found[0];
-            asks_.push_back({&samples[i], {Filter::others, labels[i]},
-                             walk.between.reset(decisions[i].last, walk.own, decisions[i].limit, true)});
-        }
-        if (rule_.tracking != Tracking::none) search.run(index_.tree, asks_.data(), asks_.size());
-
-        for (size_t i : open_) {
-            Walk& walk = walks_[i];
-            Decision& decision = decisions[i];
-            meet_rivals(walk, decision);
-            decision.last = walk.own;
-            decision.tried.push_back(walk.own.id);
-            decision.limit = walk.vigilance.loosest(index_.items.count());
-            if (walk.vigilance.passes(walk.own.cost)) decision.winner = walk.own.id;
-        }
-        erase_if(open_, [&](size_t i) { return decisions[i].winner >= 0 || decisions[i].limit < 0; });
-    }
+// The highest cost that may yet pass. Under MT- each category can loosen the limit by a step.
+double Resonance::loosest(double limit) const {
+    if (rule_.tracking != Tracking::minus) return limit;
+    return std::min(baseline_, limit + index_.items.count() * 2 * kEpsilon * rule_.choice.capacity);
 }
 
-bool Resonance::disturbed(const Query& sample, int32_t label, const Decision& decision, const Tree& changed) {
-    reserve(1);
-    const auto any = [&](Filter filter, Candidate after, Candidate before, double limit) {
-        const Ask ask{&sample, filter, walks_[0].between.reset(after, before, limit, false)};
-        search.run(changed, &ask, 1);
-        return !walks_[0].between.found.empty();
-    };
-    const double baseline = Vigilance(rule_).loosest(0);
-    if (decision.last.id >= 0 && any({}, kFirst, decision.last, baseline)) return true;
-    if (decision.winner >= 0 || decision.limit < 0) return false;
-    // Under MT- the new categories may loosen the limit further than it allows for.
-    return any({Filter::own, label}, decision.last, kLast, rule_.tracking == Tracking::minus ? baseline : decision.limit);
+// Searches the samples' own classes afresh or, if `most_own` is 0, the others.
+void Resonance::extend(Shortlist* const* lists, size_t count, Candidate after, double limit, size_t most_own) {
+    while (listers_.size() < count) listers_.emplace_back(index_.items, rule_.choice);
+    asks_.clear();
+    for (size_t i = 0; i < count; ++i) {
+        Shortlist& list = *lists[i];
+        list.has_others = !most_own;
+        if (most_own) {
+            list.candidates.clear();
+            list.last = kLast;
+        }
+        asks_.push_back({list.sample, {most_own ? Filter::own : Filter::others, list.label},
+                         listers_[i].reset(list, after, limit, most_own)});
+    }
+    if (most_own || rule_.tracking != Tracking::none) search.run(index_.tree, asks_.data(), count);
+}
+
+void Resonance::list_own(Shortlist* const* lists, size_t count, size_t most) { extend(lists, count, kFirst, baseline_, most); }
+
+void Resonance::list_others(Shortlist* const* lists, size_t count) { extend(lists, count, kFirst, baseline_, 0); }
+
+void Resonance::update(Shortlist& list, const Tree& changed, const std::vector<bool>& is_changed) {
+    erase_if(list.candidates, [&](const Candidate& candidate) { return is_changed[candidate.id]; });
+    const Ask ask{list.sample, {list.has_others ? Filter::any : Filter::own, list.label},
+                  listers_[0].reset(list, kFirst, baseline_, 0)};
+    search.run(changed, &ask, 1);
+    if (list.has_others || list.candidates.empty()) return;
+    list.candidates.clear();  // the other classes matter now, so `decide` must start again
+    list.last = kFirst;
+}
+
+Candidate Resonance::decide(const Shortlist& list) {
+    double limit = baseline_;
+    rest_ = list;
+    // Taking the first that is left, again and again, is the walk in order without the sort.
+    for (Shortlist* const rest = &rest_;;) {
+        for (std::vector<Candidate>& left = rest->candidates; !left.empty();) {
+            const Candidate next = *std::min_element(left.begin(), left.end());
+            if (next.cost <= limit) {
+                if (index_.items.label(next.id) == list.label) return next;
+                limit = tracked(limit, next.cost);
+            }
+            erase_if(left, [&, most = loosest(limit)](const Candidate& c) { return c.id == next.id || c.cost > most; });
+        }
+        const Candidate after = rest->last;
+        if (after.id == kLast.id || limit < 0) return kFirst;
+        extend(&rest, 1, after, loosest(limit), 1);
+        if (!rest->candidates.empty()) extend(&rest, 1, after, loosest(limit), 0);
+    }
 }
 
 }  // namespace mlbench

@@ -2,7 +2,7 @@
 //
 // A category's cost is its size plus its distance from the sample, so that its match is 1 - cost / capacity and
 // vigilance is a limit on cost. The definition tries every category by falling choice. Only one of the sample's own
-// class can learn, so this finds the best of those, then looks only for the other classes' that come before it.
+// class can learn, so this lists the best few of those, then only the other classes' that come before them.
 #pragma once
 
 #include "nearest.h"
@@ -27,75 +27,61 @@ struct Candidate {
     }
 };
 
-// The outcome for one sample, and what it rests on.
-struct Decision {
-    int32_t winner;              // -1: the sample becomes a new category
-    Candidate last;              // the last one tried of the sample's class; id -1 if there was none
-    double limit;                // no category after it passes at a higher cost
-    std::vector<int32_t> tried;  // those that took part
-
-    bool changes_a_box() const { return winner < 0 || last.distance > 0; }
+// For one sample: every category that passes vigilance and is tried no later than `last`, in no order.
+struct Shortlist {
+    const Query* sample;
+    int32_t label;
+    std::vector<Candidate> candidates;
+    Candidate last;
+    bool has_others;  // false: only the sample's own class was searched
 };
 
-class Vigilance {
+// Adds to a shortlist the categories after a given one that cost at most a limit.
+class Lister final : public Visitor {
 public:
-    explicit Vigilance(const Rule& rule);
+    Lister(const Items& items, const Choice& choice) : items_(items), choice_(choice) {}
 
-    bool passes(double cost) const { return cost <= limit_; }
-    // A category of another class has passed at this cost.
-    void track(double cost);
-    // The highest cost that may yet pass, among this many categories.
-    double loosest(size_t categories) const;
-
-private:
-    Tracking tracking_;
-    double capacity_, baseline_, limit_;
-};
-
-// Gathers the categories that are tried between two others and cost at most a limit: all, or only the first.
-class Between final : public Visitor {
-public:
-    Between(const Items& items, const Choice& choice) : items_(items), choice_(choice) {}
-
-    Between* reset(Candidate after, Candidate before, double limit, bool all);
+    // Unless `most` is 0, the list keeps only its first so many, and `last` moves up to match.
+    Lister* reset(Shortlist& list, Candidate after, double limit, size_t most);
     void offer(int32_t id, double distance) override;
-
-    std::vector<Candidate> found;
 
 private:
     const Items& items_;
     const Choice choice_;
-    Candidate after_{}, before_{};
-    bool all_ = false;
+    Shortlist* list_ = nullptr;
+    Candidate after_{};
+    size_t most_ = 0;
 };
 
 class Resonance {
 public:
-    Resonance(const Index& index, const Rule& rule) : search(index), index_(index), rule_(rule) {}
+    Resonance(const Index& index, const Rule& rule);
 
-    // Decides for each sample as if it were the next one learned.
-    void decide(const Query* samples, const int32_t* labels, Decision* decisions, size_t count);
-    // Whether a category in `changed`, a tree of those that have learned since, might now take part.
-    bool disturbed(const Query& sample, int32_t label, const Decision& decision, const Tree& changed);
+    // Starts each list with the first `most` categories of its sample's class.
+    void list_own(Shortlist* const* lists, size_t count, size_t most);
+    // Adds those of other classes. A list that is still empty can do without, until it is updated.
+    void list_others(Shortlist* const* lists, size_t count);
+    // Brings a list up to date. `changed` is a tree of the categories that have learned since it was made.
+    void update(Shortlist& list, const Tree& changed, const std::vector<bool>& is_changed);
+    // The category that learns the sample; id -1 for a new one. Searches on past the list if it has to.
+    Candidate decide(const Shortlist& list);
+
+    // The highest cost that passes before any match tracking.
+    double baseline() const { return baseline_; }
 
     Search search;
 
 private:
-    // One sample's way through the categories.
-    struct Walk {
-        Vigilance vigilance;
-        Between between;
-        Candidate own;
-    };
-
-    void reserve(size_t count);
-    void meet_rivals(Walk& walk, Decision& decision) const;
+    void extend(Shortlist* const* lists, size_t count, Candidate after, double limit, size_t most_own);
+    double tracked(double limit, double cost) const;
+    double loosest(double limit) const;
 
     const Index& index_;
     const Rule rule_;
-    std::vector<Walk> walks_;
-    std::vector<size_t> open_;
+    const double baseline_;
+    std::vector<Lister> listers_;
     std::vector<Ask> asks_;
+    Shortlist rest_;
 };
 
 }  // namespace mlbench

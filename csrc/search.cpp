@@ -72,8 +72,8 @@ void Search::update_limits(Probe& probe) const {
 }
 
 void Search::run(const Tree& tree, const Ask* asks, size_t count) {
-    // A narrow query visits few tiles, and does best to take them in its own order.
-    const size_t together = Sketch::is_narrow(index_.items.width) ? 1 : kTogether;
+    // With few features a query visits few tiles, and does best to take them in its own order.
+    const size_t together = index_.items.width <= kChunk ? 1 : kTogether;
     for (size_t first = 0; first < count; first += together) {
         const size_t n = std::min(together, count - first);
         aim(asks + first, n);

@@ -63,7 +63,7 @@ class FuzzyARTMAP(NativeClassifier):
     (2, ['low'])
     """
 
-    _core: _core.Artmap
+    _boxes: _core.Artmap
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class FuzzyARTMAP(NativeClassifier):
         check_choice("metric", self.metric, METRICS)
         check_number("epochs", self.epochs, 1, 10**6, whole=True)
         count_threads(self.n_jobs)
-        if self.bounds is not None and not hasattr(self, "_core"):
+        if self.bounds is not None and not hasattr(self, "_boxes"):
             self._given_bounds()
 
     def _given_bounds(self, *width: int) -> list[np.ndarray]:
@@ -113,8 +113,8 @@ class FuzzyARTMAP(NativeClassifier):
 
     def _configured(self) -> _core.Artmap:
         """The core, told of any parameter that has been set since it was last used."""
-        self._core.configure(self._settings(), self._threads)
-        return self._core
+        self._boxes.configure(self._settings(), self._threads)
+        return self._boxes
 
     def _start(self, X: np.ndarray, survey: _core.Survey, *, online: bool) -> None:
         if self.bounds is not None:
@@ -130,7 +130,7 @@ class FuzzyARTMAP(NativeClassifier):
             constant = spans == 0
             spans[constant] = spans.max() or 1.0
             high = np.where(constant, low + spans, survey.high)
-        self._core = _core.Artmap(low, high, spans, self._settings())
+        self._boxes = _core.Artmap(low, high, spans, self._settings())
         self.spans_ = spans
         self.n_epochs_ = 1 if online else int(self.epochs)
 
@@ -158,15 +158,15 @@ class FuzzyARTMAP(NativeClassifier):
         """For each row: its category, the best of another class, and each feature's part of their gap."""
         rows = native_rows(self._test_rows(X))
         winners = self._find(rows)
-        rivals = self._find(rows, self._core.labels(winners[0]))
+        rivals = self._find(rows, self._boxes.labels(winners[0]))
         if self.metric == "choice":
-            rows = np.clip(rows, *self._core.known_range())
+            rows = np.clip(rows, *self._boxes.known_range())
         categories = self.row_categories_
         order = np.argsort(categories, kind="stable")
         starts = np.searchsorted(categories[order], np.arange(self.n_categories_ + 1))
 
         def compare(x: np.ndarray, index: int, value: float) -> tuple[Reference, np.ndarray]:
-            lower, upper = (self._core.corners([index], top)[0].astype(float) for top in (False, True))
+            lower, upper = (self._boxes.corners([index], top)[0].astype(float) for top in (False, True))
             members = tuple(order[starts[index] : starts[index + 1]].tolist())
             label = self.classes_[self._class_places([index])[0]]
             reference = Reference(
@@ -174,7 +174,9 @@ class FuzzyARTMAP(NativeClassifier):
             )
             if self.metric in ("choice", "manhattan"):
                 return reference, np.abs(x - np.clip(x, lower, upper)) / self.spans_
-            centre = np.divide(*self._core.sums([index]))[0] if self.metric == "mean" else (lower + upper) / 2
+            centre = (
+                np.divide(*self._boxes.sums([index]))[0] if self.metric == "mean" else (lower + upper) / 2
+            )
             return reference, ((x - centre) / self.spans_) ** 2
 
         explanations = []
@@ -191,15 +193,15 @@ class FuzzyARTMAP(NativeClassifier):
 
     @property
     def n_categories_(self) -> int:
-        return len(self._core)
+        return len(self._boxes)
 
     @property
     def lower_(self) -> np.ndarray:
-        return self._core.corners(self._all, False).astype(float, copy=False)
+        return self._boxes.corners(self._all, False).astype(float, copy=False)
 
     @property
     def upper_(self) -> np.ndarray:
-        return self._core.corners(self._all, True).astype(float, copy=False)
+        return self._boxes.corners(self._all, True).astype(float, copy=False)
 
     @property
     def category_labels_(self) -> np.ndarray:
@@ -207,19 +209,19 @@ class FuzzyARTMAP(NativeClassifier):
 
     @property
     def row_categories_(self) -> np.ndarray:
-        return self._core.row_categories()
+        return self._boxes.row_categories()
 
     @property
     def n_parameters_(self) -> int:
         """Two corners per category, and its mean if it keeps one."""
-        return (2 + self._core.has_means()) * self.n_categories_ * self.n_features_in_
+        return (2 + self._boxes.has_means()) * self.n_categories_ * self.n_features_in_
 
     @property
     def details_(self) -> dict[str, Any]:
         return {"categories": self.n_categories_}
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        core = self._core
+        core = self._boxes
         arrays = dict(zip(("low", "high"), core.known_range(), strict=True))
         arrays.update(lower=core.corners(self._all, False), upper=core.corners(self._all, True))
         if core.has_means():
@@ -239,4 +241,4 @@ class FuzzyARTMAP(NativeClassifier):
         categories = check_array(stored, "row_categories", "i", (None,), 0, len(codes) - 1)
         core = _core.Artmap(low, high, check_array(self, "spans_", "f", shape[1:]), self._settings())
         core.restore(native_rows(lower), native_rows(upper), codes, sums, counts, categories, self._threads)
-        self._core = core
+        self._boxes = core

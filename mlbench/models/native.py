@@ -35,7 +35,7 @@ class NativeClassifier(Classifier, ABC):
     """
 
     _refuses_nan_itself = True
-    _core: Any
+    _boxes: Any
     _arrivals: np.ndarray
     n_jobs: int | None
 
@@ -45,7 +45,7 @@ class NativeClassifier(Classifier, ABC):
 
     @abstractmethod
     def _start(self, X: np.ndarray, survey: _core.Survey, *, online: bool) -> None:
-        """Make an empty ``_core`` for rows like these."""
+        """Make an empty ``_boxes`` for rows like these."""
 
     @abstractmethod
     def _learn(self, X: np.ndarray, survey: _core.Survey, codes: np.ndarray, *, online: bool) -> None:
@@ -57,7 +57,7 @@ class NativeClassifier(Classifier, ABC):
 
     @abstractmethod
     def _restore(self, stored: SimpleNamespace, codes: np.ndarray) -> None:
-        """Check the stored arrays, then make ``_core`` from them."""
+        """Check the stored arrays, then make ``_boxes`` from them."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn rows of shape (n_samples, n_features) afresh. A fit that fails leaves the model as it was."""
@@ -65,7 +65,7 @@ class NativeClassifier(Classifier, ABC):
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Learn more rows, once each. New classes may arrive at any time, so ``classes`` is optional."""
-        if not hasattr(self, "_core"):
+        if not hasattr(self, "_boxes"):
             return self._fit_afresh(X, y, classes, online=True)
         self.check_params()
         rows, labels = self._training_rows(X, y, reset=False)
@@ -78,7 +78,7 @@ class NativeClassifier(Classifier, ABC):
         self.check_params()
         before = vars(self).copy()
         try:
-            vars(self).pop("classes_", None)
+            self.__dict__.pop("classes_", None)
             self._arrivals = np.empty(0, np.intp)
             rows, labels = self._training_rows(X, y, reset=True)
             if self.n_features_in_ > _core.MAX_FEATURES:
@@ -105,7 +105,7 @@ class NativeClassifier(Classifier, ABC):
 
     def _class_places(self, ids: ArrayLike) -> np.ndarray:
         """Each box's place in ``classes_``."""
-        return self._arrivals[self._core.labels(ids)].reshape(np.shape(ids))
+        return self._arrivals[self._boxes.labels(ids)].reshape(np.shape(ids))
 
     @property
     def _threads(self) -> int:
@@ -113,7 +113,7 @@ class NativeClassifier(Classifier, ABC):
 
     @property
     def _all(self) -> np.ndarray:
-        return np.arange(len(self._core))
+        return np.arange(len(self._boxes))
 
     @property
     def simd_(self) -> str:
@@ -124,9 +124,9 @@ class NativeClassifier(Classifier, ABC):
         state = {
             name: value
             for name, value in super().__getstate__().items()
-            if name not in ("_core", "_arrivals")
+            if name not in ("_boxes", "_arrivals")
         }
-        if hasattr(self, "_core"):
+        if hasattr(self, "_boxes"):
             state["arrays"] = {"labels": self._class_places(self._all).astype(np.int32), **self._arrays()}
         return state
 
@@ -141,5 +141,5 @@ class NativeClassifier(Classifier, ABC):
 
     def check_state(self) -> None:
         """Refuse a stored model without boxes. ``__setstate__`` checks them before the core sees them."""
-        if not isinstance(getattr(self, "_core", None), _core.Artmap | _core.Neighbors):
+        if not isinstance(getattr(self, "_boxes", None), _core.Artmap | _core.Neighbors):
             raise ValueError("the model's arrays are missing")

@@ -45,7 +45,7 @@ class NearestNeighbor(NativeClassifier):
     ['near']
     """
 
-    _core: _core.Neighbors
+    _boxes: _core.Neighbors
 
     def __init__(self, metric: str = "euclidean", n_neighbors: int = 1, n_jobs: int | None = -1) -> None:
         self.metric = metric
@@ -58,12 +58,12 @@ class NearestNeighbor(NativeClassifier):
         count_threads(self.n_jobs)
 
     def _start(self, X: np.ndarray, survey: _core.Survey, *, online: bool) -> None:
-        self._core = _core.Neighbors(self.metric == "euclidean", X.shape[1])
+        self._boxes = _core.Neighbors(self.metric == "euclidean", X.shape[1])
         self.metric_ = self.metric
         self.n_epochs_ = 1
 
     def _learn(self, X: np.ndarray, survey: _core.Survey, codes: np.ndarray, *, online: bool) -> None:
-        self._core.add(X, survey, codes, self._threads)
+        self._boxes.add(X, survey, codes, self._threads)
 
     def _voters(self) -> int:
         self.check_params()
@@ -71,12 +71,12 @@ class NearestNeighbor(NativeClassifier):
             raise ValueError(
                 f"metric={self.metric!r} needs a new fit: this model was fitted with {self.metric_!r}"
             )
-        return min(int(self.n_neighbors), len(self._core))
+        return min(int(self.n_neighbors), len(self._boxes))
 
     def kneighbors(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Distances and training-row numbers of shape (n_samples, n_neighbors), nearest first."""
         rows = native_rows(self._test_rows(X))
-        ids, distances = self._core.find(rows, self._voters(), None, self._threads, progress.report)
+        ids, distances = self._boxes.find(rows, self._voters(), None, self._threads, progress.report)
         return distances, ids
 
     def predict(self, X: ArrayLike) -> np.ndarray:
@@ -85,22 +85,22 @@ class NearestNeighbor(NativeClassifier):
         k, places = self._voters(), []
         step = max(1, BATCH_NEIGHBORS // k)
         for start in range(0, len(rows), step):
-            ids, _ = self._core.find(rows[start : start + step], k, None, self._threads, progress.report)
+            ids, _ = self._boxes.find(rows[start : start + step], k, None, self._threads, progress.report)
             places.append(plurality(self._class_places(ids)))
         return self.classes_[np.concatenate(places)]
 
     def explain(self, X: ArrayLike) -> list[Explanation]:
         """For each row: its nearest voter of the winning class, and the nearest training row of any other."""
         rows = native_rows(self._test_rows(X))
-        ids, distances = self._core.find(rows, self._voters(), None, self._threads, progress.report)
+        ids, distances = self._boxes.find(rows, self._voters(), None, self._threads, progress.report)
         votes = self._class_places(ids)
         first = (votes == plurality(votes)[:, None]).argmax(axis=1)
-        chosen = self._core.labels(ids[np.arange(len(ids)), first])
-        rivals, rival_distances = self._core.find(rows, 1, chosen, self._threads, progress.report)
+        chosen = self._boxes.labels(ids[np.arange(len(ids)), first])
+        rivals, rival_distances = self._boxes.find(rows, 1, chosen, self._threads, progress.report)
         power = 2 if self.metric == "euclidean" else 1
 
         def reference(index: int, distance: float) -> Reference:
-            point = self._core.corners([index], False)[0].astype(float)
+            point = self._boxes.corners([index], False)[0].astype(float)
             label = self.classes_[self._class_places([index])[0]]
             return Reference("training row", index, label, "distance", distance, (index,), point, point)
 
@@ -119,14 +119,14 @@ class NearestNeighbor(NativeClassifier):
     @property
     def n_parameters_(self) -> int:
         """Every value of every training row."""
-        return len(self._core) * self.n_features_in_
+        return len(self._boxes) * self.n_features_in_
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        return {"rows": self._core.corners(self._all, False)}
+        return {"rows": self._boxes.corners(self._all, False)}
 
     def _restore(self, stored: SimpleNamespace, codes: np.ndarray) -> None:
         check_choice("metric_", getattr(self, "metric_", None), METRICS)
         rows = native_rows(check_array(stored, "rows", "uf", (len(codes), self.n_features_in_)))
         core = _core.Neighbors(self.metric_ == "euclidean", self.n_features_in_)
         core.add(rows, _core.Survey(rows, self._threads), codes, self._threads)
-        self._core = core
+        self._boxes = core
