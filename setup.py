@@ -1,5 +1,6 @@
 """Builds the native core and maps the top-level conf/ into the package."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,10 @@ from setuptools import find_packages, setup
 
 # Fused multiply-adds would round differently from one instruction set to the next.
 FLAGS = ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math", "-pthread"]
+LINK_FLAGS = ["-pthread"] if sys.platform == "linux" else []
+if sanitizers := os.environ.get("MLBENCH_SANITIZE"):  # see `make sanitize`
+    LINK_FLAGS += [f"-fsanitize={sanitizers}"]
+    FLAGS += [*LINK_FLAGS, "-O1", "-g1", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS"]
 
 ParallelCompile().install()
 setup(
@@ -27,7 +32,7 @@ setup(
             depends=sorted(map(str, Path("csrc").glob("*.h"))),
             cxx_std=17,
             extra_compile_args=FLAGS,
-            extra_link_args=["-pthread"] if sys.platform == "linux" else [],
+            extra_link_args=LINK_FLAGS,
         )
     ],
 )

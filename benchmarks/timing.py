@@ -10,8 +10,6 @@ from mlbench.schema import Dataset
 
 T = TypeVar("T")
 
-LONG_SECONDS = 3.0
-
 
 @dataclass(frozen=True)
 class Ratio:
@@ -33,14 +31,14 @@ class Ratio:
         return self.target is None or self.ratio >= self.target
 
 
-def best_time(work: Callable[[], T], repeats: int = 3) -> tuple[float, T]:
-    """The shortest of ``repeats`` runs, and the last value. Repeats stop once LONG_SECONDS have been spent."""
+def best_time(work: Callable[[], T], repeats: int = 3, patience: float = 3.0) -> tuple[float, T]:
+    """The shortest of ``repeats`` runs, and the last value. Repeats stop after ``patience`` seconds."""
     times: list[float] = []
     while True:
         start = time.perf_counter()
         value = work()
         times.append(time.perf_counter() - start)
-        if len(times) == repeats or sum(times) > LONG_SECONDS:
+        if len(times) == repeats or sum(times) > patience:
             return min(times), value
 
 

@@ -1,0 +1,58 @@
+# Each target makes .venv and installs what it needs, at the versions in constraints.txt.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt
+EDITABLE := $(INSTALL) --no-build-isolation --editable
+
+.PHONY: run test lint smoke sanitize test-ray test-install bench reference clean
+
+run: .venv/built
+	.venv/bin/mlbench run model=artmap dataset=mnist
+
+test: .venv/dev
+	.venv/bin/pytest --numprocesses auto --dist worksteal
+
+lint: .venv/dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+smoke: .venv/dev
+	.venv/bin/mlbench run experiment=smoke results_dir=build/smoke
+
+sanitize test-ray test-install: .venv/dev
+	PATH="$(BIN):$$PATH" bash .ci/$@
+
+bench: .venv/bench
+	.venv/bin/python -m benchmarks $(AREAS)
+
+reference: .venv/dev
+	rm -rf results/reference
+	for name in figure6 circle_in_square paradigms frontier; do \
+	    .venv/bin/mlbench run experiment=$$name results_dir=results/reference resume=true || exit; done
+	.venv/bin/mlbench run experiment=frontier dataset=fashion_mnist results_dir=results/reference
+
+clean:
+	rm -rf .venv build *.egg-info mlbench/_core.*.so
+
+.venv/tools: constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) setuptools pybind11
+	touch $@
+
+.venv/built: .venv/tools pyproject.toml setup.py $(wildcard csrc/*)
+	$(EDITABLE) .
+	touch $@
+
+# Extras are listed apart from the build, so that adding one does not compile the core again.
+extras = "$(BIN)/python" -c 'import tomllib; groups = tomllib.load(open("pyproject.toml", "rb"))["project"]["optional-dependencies"]; \
+	print(*(line for name in "$(1)".split() for line in groups[name]), sep="\n")' > $@.txt && $(INSTALL) --requirement $@.txt
+
+.venv/dev: .venv/built
+	$(call extras,dev torch joblib submitit)
+	touch $@
+
+.venv/bench: .venv/built
+	$(call extras,bench torch)
+	touch $@
