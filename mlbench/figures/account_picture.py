@@ -14,7 +14,7 @@ from mlbench.figures.images import montage, pictures, signed
 from mlbench.figures.style import INK, MUTED, RULE, Classes, canvas, dot, text, wrap
 from mlbench.schema import Reference
 
-WIDTH, SLOTS = 8.4, 6
+WIDTH, SLOTS, LINE = 8.4, 6, 118  # inches, images in a strip, characters in a line
 MOST_STEPS, RANGE_ROWS = 30, 5000
 Strip = tuple[float, Callable[[SubFigure], None]]  # a height in inches, and what fills it
 
@@ -38,7 +38,7 @@ def draw(account: Account) -> Figure:
 
 def _words(account: Account) -> Strip:
     told = [*account.references.items(), *(("Voter", voter) for voter in account.why.neighbors[:10])]
-    words = wrap("\n".join(f"{role}: {text(account.describe(each), 250)}" for role, each in told), 118)
+    words = wrap("\n".join(f"{role}: {text(account.describe(each), 250)}" for role, each in told), LINE)
 
     def fill(part: SubFigure) -> None:
         part.text(0.1 / WIDTH, 1, words, va="top", linespacing=1.5)
@@ -74,11 +74,14 @@ def _image_strips(account: Account) -> list[Strip]:
             for (image, name), v in zip(images, voters, strict=True)
         ]
         rows[f"The votes: {len(voters)} of {len(why.neighbors)}"] = named
-    tall = 1.25 * sample.shape[0] / sample.shape[1] + 0.3
-    return [
-        (tall * bool(shown) + (0.35 if title else 0.2), partial(_images, title, shown))
-        for title, shown in rows.items()
-    ]
+
+    def height(title: str, shown: list[tuple[np.ndarray, str]]) -> float:
+        lines = len(wrap(title, LINE).splitlines()) + max(
+            (name.count("\n") + 1 for _, name in shown), default=0
+        )
+        return (WIDTH / SLOTS * sample.shape[0] / sample.shape[1]) * bool(shown) + 0.2 * lines + 0.2
+
+    return [(height(title, shown), partial(_images, title, shown)) for title, shown in rows.items()]
 
 
 def _training_images(account: Account, rows: Any) -> list[tuple[np.ndarray, str]]:
@@ -102,7 +105,7 @@ def _shown(account: Account, reference: Reference) -> list[tuple[np.ndarray, str
 
 def _images(title: str, shown: list[tuple[np.ndarray, str]], part: SubFigure) -> None:
     if title:
-        part.suptitle(wrap(title, 118), x=0.1 / WIDTH, ha="left", fontsize=9)
+        part.suptitle(wrap(title, LINE), x=0.1 / WIDTH, ha="left", fontsize=9)
     if shown:
         ax = part.subplots()
         montage(ax, [[image for image, _ in shown]], gap=0.14, framed=True)
