@@ -9,6 +9,7 @@ from mlbench import _core
 from mlbench.models.base import count_threads
 
 AREAS = ("artmap", "neighbors", "classic", "neural", "harness", "native_wide", "classic_wide", "commands")
+HEADER = "| Work | Ours | Against | Its time | Ratio | Target | Note |\n|---|--:|---|--:|--:|--:|---|"
 
 
 def duration(seconds: float) -> str:
@@ -44,9 +45,7 @@ def main() -> int:
     print(f"{count_threads(-1)} threads, {_core.simd()} kernels")
     missed = 0
     for area in areas:
-        print(
-            f"\n### {area}\n\n| Work | Ours | Against | Its time | Ratio | Target | Note |\n|---|--:|---|--:|--:|--:|---|"
-        )
+        print(f"\n### {area}\n\n{HEADER}")
         for ratio in import_module(f"benchmarks.{area}").run():
             print(row(ratio), flush=True)
             missed += not ratio.met

@@ -40,7 +40,7 @@ TEST_ROWS = 1_000
 
 
 def generate(rows: int, features: int, classes: int, dtype: str, noise: bool) -> tuple[np.ndarray, ...]:
-    """Training rows, labels and test rows: noise, or eight hidden factors whose nearest anchor is the class."""
+    """Training rows, labels and test rows: noise, or eight hidden factors whose direction is the class."""
     rng = np.random.default_rng(0)
     total = rows + min(rows, TEST_ROWS)
     X, y = rng.random((total, features), np.float32), rng.integers(classes, size=total)
@@ -78,7 +78,7 @@ def artmap(shape: Shape, rho: float) -> Iterator[Ratio]:
     model, title = FuzzyARTMAP(rho, bounds=(0, top)), f"artmap ρ={rho}, {describe(shape)}"
     ours = timings(model, X, y, test)
     coded, coded_test = (complement_coded(rows.astype(float), top) for rows in (X, test))
-    theirs = timings(Artlib(rho, 1e-3, 1.0), coded, y, coded_test)
+    theirs = timings(Artlib(float(rho), 1e-3, 1.0), coded, y, coded_test)
     for task, seconds in ours.items():
         yield Ratio(
             f"{title}, {task}", seconds, "artlib", theirs[task], 20 if noise and "one" not in task else 1

@@ -19,12 +19,13 @@ class Faiss:
         self.metric = {"euclidean": faiss.METRIC_L2, "manhattan": faiss.METRIC_L1}[metric]
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> "Faiss":
-        self.index, self.labels = faiss.IndexFlat(X.shape[1], self.metric), []
+        self.index = faiss.IndexFlat(X.shape[1], self.metric)
+        self.labels = np.empty(len(y) + 100, y.dtype)  # with room for the rows that a benchmark adds
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: np.ndarray, y: np.ndarray) -> "Faiss":
+        self.labels[self.index.ntotal :][: len(y)] = y
         self.index.add(X)
-        self.labels = np.concatenate([self.labels, y])
         return self
 
     def predict(self, X: np.ndarray) -> np.ndarray:

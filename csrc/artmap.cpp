@@ -55,22 +55,27 @@ void Artmap::learn(const Matrix& rows, const Survey& found, const int32_t* label
     const int threads = rows.rows < 256 ? 1 : context.threads;
     const bool widened = boxes_.widen(settings_.beta == 1 ? found.type : kDouble);
     const bool redesign = !index_ || widened || seen > 2 * designed_;
-    if (redesign) {
-        index_.reset();
-        index_ = std::make_unique<Index>(boxes_, rows, true, context.threads);
-        designed_ = seen;
-    }
+    std::optional<Learner> learner;
+    const auto start = [&](bool new_index) {
+        if (new_index) {
+            index_.reset();
+            index_ = std::make_unique<Index>(boxes_, rows, true, context.threads);
+            designed_ = seen;
+        }
+        learner.emplace(boxes_, *index_, means_.get(), Rule{choice(), settings_.rho, settings_.tracking}, settings_.beta, threads);
+    };
+    start(redesign);
     cover(found);
 
     row_categories_.resize(seen);
-    Learner learner(boxes_, *index_, means_.get(), {choice(), settings_.rho, settings_.tracking}, settings_.beta, threads);
     size_t learned = 0;
     try {
         for (int epoch = 0; epoch < epochs; ++epoch)
             for (size_t next = 0; next < rows.rows;) {
                 context.report((epoch + double(next) / rows.rows) / epochs);
-                next = learner.advance(rows, labels, next, &row_categories_[first]);
+                next = learner->advance(rows, labels, next, &row_categories_[first]);
                 learned = std::max(learned, next);
+                if (index_->outgrown((epochs - epoch) * rows.rows - next)) start(true);
             }
     } catch (...) {
         row_categories_.resize(first + learned);
@@ -82,7 +87,7 @@ void Artmap::learn(const Matrix& rows, const Survey& found, const int32_t* label
 
 // Readies the indexes for predicting.
 void Artmap::finish(size_t first_row, bool whole, int threads) {
-    index_->tidy(true, threads);
+    if (index_) index_->tidy(true, threads);
     if (whole || !centre_index_ || row_categories_.size() - first_row > boxes_.count() / 4) return index_centres(threads);
     for (size_t row = first_row; row < row_categories_.size(); ++row) centre_index_->set_point(row_categories_[row]);
 }

@@ -33,10 +33,6 @@ private:
 
 class Corners {
 public:
-    struct Pair {
-        uint8_t *lower, *upper;
-    };
-
     explicit Corners(size_t row_bytes = 0) : arena_(row_bytes) {}
     size_t count() const { return pairs_.size(); }
     size_t row_bytes() const { return arena_.row_bytes(); }

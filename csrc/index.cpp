@@ -12,11 +12,15 @@ bool bounds_enabled = true;
 
 namespace {
 
+// Choosing a projection costs about as much as 300,000 exact distances, and principal components several times that.
+bool worth_bounds(const Items& items, size_t coming) {
+    const size_t count = items.count();
+    if (!bounds_enabled || Sketch::is_narrow(items.width)) return bounds_enabled;
+    return items.norm == Norm::euclidean ? count >= 3000 : count >= 600 || (count >= 64 && count * coming >= 300000);
+}
+
 Sketch design(const Items& items, const Matrix& coming, int threads) {
     const size_t total = items.count() + coming.rows, stride = items.weights.size();
-    // Below these sizes, choosing a projection costs more than it saves.
-    const bool euclidean = items.norm == Norm::euclidean;
-    const bool bounds = bounds_enabled && (Sketch::is_narrow(items.width) || total >= (euclidean ? 3000 : 400));
     const size_t count = std::min(total, std::clamp<size_t>(total / 16, 256, 1024));
     std::vector<double> buffers(items.count() ? count * stride : 0);
     std::vector<Row> sample;
@@ -25,7 +29,7 @@ Sketch design(const Items& items, const Matrix& coming, int threads) {
         const size_t begin = n * total / count, i = begin + n * 2654435761u % 65521 % ((n + 1) * total / count - begin);
         sample.push_back(i < items.count() ? items.item(i, &buffers[n * stride]).lower : coming[i - items.count()]);
     }
-    return Sketch(items, sample, items.bytes() != nullptr, bounds, threads);
+    return Sketch(items, sample, items.bytes() != nullptr, worth_bounds(items, coming.rows), threads);
 }
 
 void note_moves(float* moved, const Code& lower, const Code& upper) {
@@ -93,6 +97,8 @@ Index::Index(const Items& items, const Matrix& coming, bool by_class, int thread
         for (int level = 0; level < kLevels; ++level) moved[level] = std::max(moved[level], part[level]);
     tree.build(entries, threads);
 }
+
+bool Index::outgrown(size_t coming) const { return !sketch.length(kCoarseLevel) && worth_bounds(items, coming); }
 
 bool Index::stores(Level level) const {
     return level == kFineLevel ? sketch.length(level) > 0 : has_full() && !items.bytes();

@@ -23,6 +23,9 @@ public:
     // Tightens the tree if it has doubled in size or, with `finish`, grown by a quarter.
     void tidy(bool finish, int threads);
 
+    // Whether it was made without bounds, for few items, and a new index would have them.
+    bool outgrown(size_t coming) const;
+
     Tree empty_tree() const;
     const Corners& full() const { return items.bytes() ? *items.bytes() : codes_[kFullLevel]; }
     const Corners& fine() const { return codes_[kFineLevel]; }

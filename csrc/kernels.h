@@ -80,6 +80,9 @@ struct Kernels {
     // Exact distances between rows of bytes, n a multiple of 32.
     uint32_t (*manhattan)(const uint8_t* x, const uint8_t* lower, const uint8_t* upper, size_t n);
     uint32_t (*squared)(const uint8_t* x, const uint8_t* point, size_t n);
+    // The same for many boxes.
+    void (*manhattan_each)(const uint8_t* x, const Pair* boxes, size_t count, size_t n, uint32_t* out);
+    void (*squared_each)(const uint8_t* x, const Pair* points, size_t count, size_t n, uint32_t* out);
     // Write each box's distance from x, or a lower bound on it, and return a bit for each within the limits.
     uint64_t (*tile_manhattan)(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances);
     uint64_t (*tile_squared)(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances);

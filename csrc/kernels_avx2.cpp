@@ -23,30 +23,57 @@ KERNEL inline __m256i gaps(__m256i x, __m256i lower, __m256i upper) {
     return _mm256_or_si256(_mm256_subs_epu8(lower, x), _mm256_subs_epu8(x, upper));
 }
 
+// Each vector's eight lanes, added.
+KERNEL inline __m128i totals(const __m256i (&sums)[4]) {
+    const __m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]), _mm256_hadd_epi32(sums[2], sums[3]));
+    return _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+}
+
 KERNEL inline uint32_t total(__m256i lanes) {
     __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
     sum = _mm_add_epi32(sum, _mm_srli_si128(sum, 8));
     return _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_srli_si128(sum, 4)));
 }
 
-KERNEL uint32_t manhattan(const uint8_t* x, const uint8_t* lower, const uint8_t* upper, size_t n) {
+// What 32 features add to a distance, spread over the lanes.
+template <bool kSquared, bool kPoint>
+KERNEL inline __m256i terms(__m256i x, const uint8_t* lower, const uint8_t* upper) {
+    const __m256i u = load(lower);
+    if (!kSquared) return kPoint ? _mm256_sad_epu8(x, u) : sum_gaps(x, u, load(upper));
+    const __m256i gap = gaps(x, u, u), even = _mm256_and_si256(gap, _mm256_set1_epi16(0xff)), odd = _mm256_srli_epi16(gap, 8);
+    return _mm256_add_epi32(_mm256_madd_epi16(even, even), _mm256_madd_epi16(odd, odd));
+}
+
+template <bool kSquared, bool kPoint>
+KERNEL inline uint32_t one(const uint8_t* x, const uint8_t* lower, const uint8_t* upper, size_t n) {
     __m256i sum = _mm256_setzero_si256();
-    if (lower == upper)
-        for (size_t i = 0; i < n; i += 32) sum = _mm256_add_epi32(sum, _mm256_sad_epu8(load(x + i), load(lower + i)));
-    else
-        for (size_t i = 0; i < n; i += 32)
-            sum = _mm256_add_epi32(sum, sum_gaps(load(x + i), load(lower + i), load(upper + i)));
+    for (size_t i = 0; i < n; i += 32) sum = _mm256_add_epi32(sum, terms<kSquared, kPoint>(load(x + i), lower + i, upper + i));
     return total(sum);
 }
 
-KERNEL uint32_t squared(const uint8_t* x, const uint8_t* point, size_t n) {
-    __m256i sum = _mm256_setzero_si256();
-    for (size_t i = 0; i < n; i += 32) {
-        const __m256i p = load(point + i), gap = gaps(load(x + i), p, p);
-        const __m256i even = _mm256_and_si256(gap, _mm256_set1_epi16(0xff)), odd = _mm256_srli_epi16(gap, 8);
-        sum = _mm256_add_epi32(sum, _mm256_add_epi32(_mm256_madd_epi16(even, even), _mm256_madd_epi16(odd, odd)));
+KERNEL uint32_t manhattan(const uint8_t* x, const uint8_t* lower, const uint8_t* upper, size_t n) {
+    return lower == upper ? one<false, true>(x, lower, upper, n) : one<false, false>(x, lower, upper, n);
+}
+
+KERNEL uint32_t squared(const uint8_t* x, const uint8_t* point, size_t n) { return one<true, true>(x, point, point, n); }
+
+template <bool kSquared, bool kPoints>
+KERNEL inline __m128i four(const uint8_t* x, const Pair* boxes, size_t n) {
+    __m256i sums[4] = {};
+    for (size_t i = 0; i < n; i += 32)
+        for (size_t b = 0; b < 4; ++b)
+            sums[b] = _mm256_add_epi32(sums[b], terms<kSquared, kPoints>(load(x + i), boxes[b].lower + i, boxes[b].upper + i));
+    return totals(sums);
+}
+
+template <bool kSquared>
+KERNEL void each(const uint8_t* x, const Pair* boxes, size_t count, size_t n, uint32_t* out) {
+    for (; count >= 4; count -= 4, boxes += 4, out += 4) {
+        bool points = true;
+        for (size_t b = 0; b < 4 && !kSquared; ++b) points &= boxes[b].lower == boxes[b].upper;
+        _mm_storeu_si128(reinterpret_cast<__m128i*>(out), points ? four<kSquared, true>(x, boxes, n) : four<false, false>(x, boxes, n));
     }
-    return total(sum);
+    for (size_t b = 0; b < count; ++b) out[b] = one<kSquared, kSquared>(x, boxes[b].lower, boxes[b].upper, n);
 }
 
 // The distances of four boxes, one in the low half of each 64-bit lane.
@@ -119,12 +146,7 @@ KERNEL void dots(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_row
                         sums[r][c] = _mm256_add_epi32(sums[r][c], _mm256_madd_epi16(left[r], right));
                 }
             }
-            for (size_t r = 0; r < 2; ++r) {
-                const __m256i four = _mm256_hadd_epi32(_mm256_hadd_epi32(sums[r][0], sums[r][1]),
-                                                       _mm256_hadd_epi32(sums[r][2], sums[r][3]));
-                _mm_storeu_si128(reinterpret_cast<__m128i*>(out + (i + r) * b_rows + j),
-                                 _mm_add_epi32(_mm256_castsi256_si128(four), _mm256_extracti128_si256(four, 1)));
-            }
+            for (size_t r = 0; r < 2; ++r) _mm_storeu_si128(reinterpret_cast<__m128i*>(out + (i + r) * b_rows + j), totals(sums[r]));
         }
 }
 
@@ -141,7 +163,7 @@ KERNEL void running_sums(const uint8_t* const* rows, const uint16_t* order, size
 
 }  // namespace
 
-const Kernels kAvx2{"avx2", manhattan, squared, scan_tile<false>, scan_tile<true>, tile_labels, dots, running_sums,
+const Kernels kAvx2{"avx2", manhattan, squared, each<false>, each<true>, scan_tile<false>, scan_tile<true>, tile_labels, dots, running_sums,
                     {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
 
 }  // namespace mlbench

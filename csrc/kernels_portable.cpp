@@ -26,6 +26,12 @@ uint32_t squared(const uint8_t* x, const uint8_t* point, size_t n) {
 }
 
 template <bool kSquared>
+void each(const uint8_t* x, const Pair* boxes, size_t count, size_t n, uint32_t* out) {
+    for (size_t i = 0; i < count; ++i)
+        out[i] = kSquared ? squared(x, boxes[i].lower, n) : manhattan(x, boxes[i].lower, boxes[i].upper, n);
+}
+
+template <bool kSquared>
 uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
     uint8_t spread[kTile * kChunk];  // each chunk of x eight times over, to lie beside eight boxes
     for (size_t i = 0; i < tile.chunks * 8; ++i) std::copy_n(x + i / 8 * kChunk, kChunk, spread + i * kChunk);
@@ -74,7 +80,7 @@ void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t widt
 
 }  // namespace
 
-const Kernels kPortable{"scalar", manhattan, squared, scan_tile<false>, scan_tile<true>, tile_labels, dots, running_sums,
+const Kernels kPortable{"scalar", manhattan, squared, each<false>, each<true>, scan_tile<false>, scan_tile<true>, tile_labels, dots, running_sums,
                         {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
 
 }  // namespace mlbench

@@ -10,7 +10,7 @@ void Neighbors::add(const Matrix& rows, Type type, const int32_t* labels, int th
     std::unique_ptr<Index> index = std::move(index_);  // if memory runs out, no stale index is left behind
     if (points_.widen(type) || first + rows.rows > designed_ + designed_ / 2) index.reset();
     points_.append(rows, rows, labels, threads);
-    if (index) {
+    if (index && !index->outgrown(0)) {
         for (size_t id = first; id < points_.count(); ++id) index->set_point(id);
     } else {
         index = std::make_unique<Index>(points_, Matrix{}, false, threads);

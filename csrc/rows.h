@@ -37,6 +37,11 @@ struct Row {
     Type type;
 };
 
+// A stored box's two corners: the same row for a point.
+struct Pair {
+    uint8_t *lower, *upper;
+};
+
 struct Matrix {
     const void* data;
     Type type;

@@ -149,19 +149,29 @@ void Search::gather(Probe& probe, const Tree::Node& leaf, uint64_t slots, const 
                          full_limit(probe, item.size * index_.sketch.step(kCoarseLevel)))
             check_full(probe, item.id);
     }
+    // With no fine bound to apply, the tile's items are checked now, while the other queries have them in the cache.
+    const bool wait = fine && fine_credit_ >= 0;
+    int32_t ids[kTile];
+    size_t count = 0;
     for (; slots; slots &= slots - 1) {
         const int slot = __builtin_ctzll(slots);
         const float size = sized ? leaf.sizes[slot] : 0;
-        if (fine)
+        if (wait) {
             probe.pending.push_back({distances[slot], size, leaf.ids[slot]});
-        else if (distances[slot] <= probe.coarse.at(size))
-            check_full(probe, leaf.ids[slot]);
+        } else if (distances[slot] <= probe.coarse.at(size)) {
+            if (index_.has_full())
+                ids[count++] = leaf.ids[slot];
+            else
+                check_full(probe, leaf.ids[slot]);
+        }
     }
+    if (count) check_each(probe, ids, count);
+    if (fine && !wait) fine_credit_ += int(count);
     if (probe.pending.size() >= kFlush || probe.full.at(0) == kInfinity) flush(probe);
 }
 
 // A lower bound on the item's distance, in full steps; squared for the Euclidean norm.
-inline float Search::fine_bound(const Probe& probe, const Pending& item, Corners::Pair box) const {
+inline float Search::fine_bound(const Probe& probe, const Pending& item, Pair box) const {
     const Sketch& sketch = index_.sketch;
     const uint8_t* x = probe.query->code.fine.data();
     const size_t length = sketch.length(kFineLevel);
@@ -172,10 +182,6 @@ inline float Search::fine_bound(const Probe& probe, const Pending& item, Corners
     const float coarse = part(std::sqrt(item.distance), kCoarseLevel);
     const float fine = part(std::sqrt(float(kernels().squared(x, box.lower, length))), kFineLevel);
     return coarse * coarse + fine * fine;
-}
-
-inline double Search::full_limit(const Probe& probe, double size) const {
-    return index_.items.norm == Norm::euclidean ? probe.full.base * probe.full.base : probe.full.at(size);
 }
 
 void Search::flush(Probe& probe) {
@@ -203,25 +209,20 @@ void Search::flush(Probe& probe) {
     const auto in_reach = [&](const Pending& item) { return item.distance <= full_limit(probe, item.size * coarse_step); };
     keep([limits = probe.coarse](const Pending& item) { return item.distance <= limits.at(item.size); });
 
-    // The fine bound earns credit by discarding. Out of credit, it is skipped for a while, then tried again.
-    if (fine_credit_ >= 0) {
-        const int before = int(count);
-        each_box(index_.fine(), 12, [&](Pending& item, Corners::Pair box) { item.distance = fine_bound(probe, item, box); });
+    const int before = int(count);
+    each_box(index_.fine(), 12, [&](Pending& item, Pair box) { item.distance = fine_bound(probe, item, box); });
+    keep(in_reach);
+    for (int round = 0; round < 2 && count > 2; ++round) {  // the most promising shorten the reach for the rest
+        Pending* best = std::min_element(items, items + count, [](auto& a, auto& b) { return a.distance < b.distance; });
+        check_full(probe, best->id);
+        *best = items[--count];
         keep(in_reach);
-        for (int round = 0; round < 2 && count > 2; ++round) {  // the most promising shorten the reach for the rest
-            Pending* best = std::min_element(items, items + count, [](auto& a, auto& b) { return a.distance < b.distance; });
-            check_full(probe, best->id);
-            *best = items[--count];
-            keep(in_reach);
-        }
-        fine_credit_ = std::min(fine_credit_ + 3 * (before - int(count)) - int(count), 4096);
-        if (fine_credit_ < 0) fine_credit_ *= 16;
-    } else {
-        fine_credit_ += int(count);
-        for (size_t i = 0; i < count; ++i) items[i].distance = 0;
     }
+    // The fine bound earns credit by discarding. Out of credit, it is skipped for a while, then tried again.
+    const int earned = 2 * (before - int(count)) - int(count);
+    fine_credit_ = std::clamp(fine_credit_ + (fine_credit_ + earned < 0 ? 64 * earned : earned), -(1 << 26), 4096);
 
-    each_box(index_.full(), 3, [&](const Pending& item, Corners::Pair) {
+    each_box(index_.full(), 3, [&](const Pending& item, Pair) {
         if (in_reach(item)) check_full(probe, item.id);
     });
     probe.pending.clear();
@@ -230,12 +231,26 @@ void Search::flush(Probe& probe) {
 void Search::check_full(Probe& probe, int32_t id) {
     ++full_checks;
     if (!index_.has_full()) return offer(probe, id, index_.items.distance(probe.query->values.data(), id, buffer_.data()));
-    const Corners::Pair& box = index_.full()[id];
+    const Pair& box = index_.full()[id];
     const uint8_t* x = probe.query->code.full.data();
     const size_t length = index_.sketch.length(kFullLevel);
     settle(probe, id,
            index_.items.norm == Norm::euclidean ? kernels().squared(x, box.lower, length)
                                                 : kernels().manhattan(x, box.lower, box.upper, length));
+}
+
+// Checks up to a tile's worth of items.
+void Search::check_each(Probe& probe, const int32_t* ids, size_t count) {
+    Pair boxes[kTile];
+    uint32_t distances[kTile];
+    const Corners& full = index_.full();
+    for (size_t i = 0; i < count; ++i) boxes[i] = full[ids[i]];
+    const auto each = index_.items.norm == Norm::euclidean ? kernels().squared_each : kernels().manhattan_each;
+    each(probe.query->code.full.data(), boxes, count, full.row_bytes(), distances);
+    full_checks += count;
+    const auto most = uint32_t(std::clamp<double>(full_limit(probe, 0), 0, UINT32_MAX));
+    for (size_t i = 0; i < count; ++i)
+        if (distances[i] <= most) settle(probe, ids[i], distances[i]);
 }
 
 void Search::settle(Probe& probe, int32_t id, uint32_t full_distance) {
@@ -248,51 +263,6 @@ void Search::offer(Probe& probe, int32_t id, double distance) const {
     const double before = probe.visitor->reach.base;
     probe.visitor->offer(id, distance);
     if (probe.visitor->reach.base != before) update_limits(probe);
-}
-
-void Search::scan(const Ask* asks, size_t count) {
-    aim(asks, count);
-    if (index_.items.norm == Norm::euclidean) return scan_euclidean(count);
-    const size_t total = index_.items.count(), block = std::max<size_t>(16, 24576 / index_.sketch.length(kFullLevel));
-    for (size_t first = 0; first < total; first += block)
-        for (size_t q = 0; q < count; ++q)
-            for (size_t id = first; id < std::min(first + block, total); ++id)
-                if (asks[q].filter.classes == Filter::any || asks[q].filter.admits(index_.items.label(id)))
-                    check_full(probes_[q], int32_t(id));
-}
-
-// |x - p|^2 = |x|^2 + |p|^2 - 2 x.p, exactly, on bytes less 128.
-void Search::scan_euclidean(size_t count) {
-    constexpr size_t kBlock = 16;
-    const size_t total = index_.items.count(), length = index_.sketch.length(kFullLevel), rows = round_up(count, 4);
-    const std::vector<uint8_t> middle(length, 128);
-    const auto widen = [&](const uint8_t* __restrict from, int16_t* __restrict to) {
-        for (size_t i = 0; i < length; ++i) to[i] = int16_t(from[i] - 128);
-        return kernels().squared(from, middle.data(), length);
-    };
-    Aligned<int16_t> x(rows * length), points(kBlock * length);
-    Aligned<int32_t> dots(rows * kBlock);
-    std::vector<uint32_t> norms(count), limits(count, UINT32_MAX);
-    for (size_t q = 0; q < count; ++q) norms[q] = widen(probes_[q].query->code.full.data(), &x[q * length]);
-    for (size_t first = 0; first < total; first += kBlock) {
-        const size_t block = std::min(kBlock, total - first);
-        uint32_t point_norms[kBlock] = {};
-        for (size_t i = 0; i < block; ++i) point_norms[i] = widen(index_.full()[first + i].lower, &points[i * length]);
-        kernels().dots(x.data(), rows, points.data(), kBlock, length, dots.data());
-        for (size_t q = 0; q < count; ++q) {
-            uint32_t distances[kBlock], near = 0;
-            for (size_t i = 0; i < kBlock; ++i) {
-                distances[i] = norms[q] + point_norms[i] - 2 * uint32_t(dots[q * kBlock + i]);
-                near += distances[i] <= limits[q];
-            }
-            if (!near) continue;
-            Probe& probe = probes_[q];
-            for (size_t i = 0; i < block; ++i)
-                if (distances[i] <= limits[q] && probe.filter.admits(index_.items.label(first + i)))
-                    settle(probe, int32_t(first + i), distances[i]);
-            limits[q] = uint32_t(std::min<double>(full_limit(probe, 0), UINT32_MAX));
-        }
-    }
 }
 
 }  // namespace mlbench

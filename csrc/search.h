@@ -85,16 +85,19 @@ private:
     void descend(const Tree& tree, int32_t at, Probe* const* probes, size_t count, bool filtered);
     void gather(Probe& probe, const Tree::Node& leaf, uint64_t slots, const float* distances);
     void flush(Probe& probe);
-    float fine_bound(const Probe& probe, const Pending& item, Corners::Pair box) const;
-    double full_limit(const Probe& probe, double size) const;
+    float fine_bound(const Probe& probe, const Pending& item, Pair box) const;
+    double full_limit(const Probe& probe, double size) const {
+        return index_.items.norm == Norm::euclidean ? probe.full.base * probe.full.base : probe.full.at(size);
+    }
     void check_full(Probe& probe, int32_t id);
+    void check_each(Probe& probe, const int32_t* ids, size_t count);
     void settle(Probe& probe, int32_t id, uint32_t full_distance);
     void offer(Probe& probe, int32_t id, double distance) const;
     void scan_euclidean(size_t count);
 
     const Index& index_;
     std::vector<Probe> probes_;
-    std::vector<Corners::Pair> boxes_;
+    std::vector<Pair> boxes_;
     std::vector<double> buffer_;
     int fine_credit_ = 0;
 };

@@ -92,9 +92,11 @@ void Tree::widen_above(int32_t at, const Entry& entry) {
 }
 
 // Each key's low half is an index. Puts before `middle` those that are lowest in the feature that varies most.
+// A tree by class has its keys in order of label already, and keeps that order.
 template <class Centre, class Label>
 void Tree::halve(uint64_t* keys, size_t count, size_t middle, Centre centre, Label label) const {
     const size_t width = chunks_ * kChunk, samples = std::min<size_t>(count, 32);
+    if (!width || (by_class_ && label(uint32_t(keys[0])) != label(uint32_t(keys[count - 1])))) return;
     uint32_t sums[kMaxChunks * kChunk] = {}, squares[kMaxChunks * kChunk] = {};
     for (size_t n = 0; n < samples; ++n) {
         const auto index = uint32_t(keys[n * count / samples]);
@@ -106,12 +108,22 @@ void Tree::halve(uint64_t* keys, size_t count, size_t middle, Centre centre, Lab
     }
     for (size_t i = 0; i < width; ++i) squares[i] = uint32_t(squares[i] * samples - sums[i] * sums[i]);
     const size_t feature = std::max_element(squares, squares + width) - squares;
+    uint32_t counts[512] = {};
     for (size_t n = 0; n < count; ++n) {
         const auto index = uint32_t(keys[n]);
-        const uint32_t rank = (by_class_ ? uint32_t(label(index)) << 9 : 0) | (width ? centre(index, feature) : 0);
+        const uint32_t rank = centre(index, feature);
         keys[n] = uint64_t{rank} << 32 | index;
+        ++counts[rank];
     }
-    std::nth_element(keys, keys + middle, keys + count);
+    size_t median = 0, ties = middle;  // how many of the median rank go in the first half
+    while (counts[median] <= ties) ties -= counts[median++];
+    for (size_t n = 0, low = 0; n < count; ++n) {  // without branches, which would be guessed wrong half the time
+        const uint64_t key = keys[n], rank = key >> 32, tie = (rank == median) & (ties > 0);
+        keys[n] = keys[low];
+        keys[low] = key;
+        low += (rank < median) | tie;
+        ties -= tie;
+    }
 }
 
 void Tree::build(const Entries& entries, int threads) {
@@ -123,6 +135,7 @@ void Tree::build(const Entries& entries, int threads) {
     // Order the boxes by repeated halving, cutting where whole tiles and whole subtrees end.
     std::vector<uint64_t> keys(count);
     std::iota(keys.begin(), keys.end(), 0);
+    if (by_class_) std::stable_sort(keys.begin(), keys.end(), [&](size_t a, size_t b) { return entries.labels[a] < entries.labels[b]; });
     if (count < 8192) threads = 1;
     for (std::vector<size_t> cuts{0, count}, next;; cuts.swap(next)) {
         next.assign(2 * cuts.size() - 1, count);
@@ -215,6 +228,7 @@ void Tree::add(int32_t at, const Entry& entry) {
         all[slot] = slot < kTile ? get(at, slot) : entry;
         keys[slot] = slot;
     }
+    if (by_class_) std::stable_sort(keys, keys + kTile + 1, [&](size_t a, size_t b) { return all[a].first < all[b].first; });
     // A leaf of one class stays full: wide queries read nearly every tile, so it pays to have few.
     const auto of_its_class = [&](const Entry& other) { return other.first == entry.first; };
     const int kept = by_class_ && nodes_[at].leaf && std::all_of(all, all + kTile, of_its_class) ? kTile : kTile / 2;

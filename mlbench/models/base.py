@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ def check_number(
     name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False, open_low: bool = False
 ) -> None:
     """Refuse a parameter that is not a finite number from ``low`` to ``high``."""
-    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    kinds = (int, np.integer) if whole else (float, int, np.floating, np.integer)
+    is_number = isinstance(value, kinds) and not isinstance(value, bool)
     if not (is_number and low <= value <= high and value != np.inf and not (open_low and value == low)):
         span = f"{'(' if open_low else '['}{low}, {high}{')' if high == np.inf else ']'}"
         raise ValueError(f"{name} must be a {'whole ' if whole else ''}number in {span}, not {value!r}")
@@ -32,10 +32,15 @@ def count_threads(n_jobs: Any) -> int:
     """Threads for ``n_jobs``, as in scikit-learn: None is one, -1 every usable CPU, -2 all but one."""
     if n_jobs is None:
         return 1
-    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+    if not isinstance(n_jobs, (int, np.integer)) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return int(n_jobs) if int(n_jobs) > 0 else max(1, usable + 1 + int(n_jobs))
+
+
+def _is_finite(X: np.ndarray) -> bool:
+    step = 1 + 2**18 // X.shape[1]  # in pieces, so that the answers stay in the cache
+    return all(np.isfinite(X[start : start + step]).all() for start in range(0, len(X), step))
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -50,18 +55,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
     n_features_in_: int
     _refuses_nan_itself = False
 
-    def _is_plain(self, X: Any) -> bool:
+    def _is_plain(self, X: Any, *, reset: bool = False) -> bool:
         """Whether scikit-learn's validation would pass ``X`` through as it is."""
         return (
             type(X) is np.ndarray
             and X.ndim == 2
             and X.size > 0
-            and X.shape[1] == self.n_features_in_
+            and (reset or X.shape[1] == self.n_features_in_)
             and not hasattr(self, "feature_names_in_")
-            and (
-                X.dtype.kind in "iub"
-                or (X.dtype.kind == "f" and (self._refuses_nan_itself or bool(np.isfinite(X).all())))
-            )
+            and X.dtype.kind in "iubf"
+            and (X.dtype.kind != "f" or self._refuses_nan_itself or _is_finite(X))
         )
 
     def _test_rows(self, X: ArrayLike) -> np.ndarray:
@@ -74,9 +77,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, *, reset: bool) -> tuple[np.ndarray, np.ndarray]:
         """Finite numeric rows and their class labels. ``reset`` starts afresh, with any width."""
-        if not reset and self._is_plain(X):
+        if self._is_plain(X, reset=reset):
             rows, labels = np.asarray(X), np.asarray(y)
             if labels.shape == (len(rows),) and labels.dtype.kind in "iubU":
+                self.n_features_in_ = rows.shape[1]
                 return rows, labels
         rows, labels = validate_data(self, X, y, reset=reset, ensure_all_finite=not self._refuses_nan_itself)
         if labels.dtype.kind not in "iubU":
@@ -89,6 +93,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Returns the index of each label of ``y``, and the new index of each earlier class.
         """
         known = getattr(self, "classes_", y[:0])
+        if declared is None and len(known) and y.dtype.kind == known.dtype.kind != "O":
+            places = known.searchsorted(y)
+            if (known.take(places, mode="clip") == y).all():
+                return places, np.arange(len(known))
         parts = [part for part in (known, y, np.asarray(() if declared is None else declared)) if len(part)]
         if len({isinstance(part[0], str) for part in parts}) > 1:
             raise ValueError("labels must be all text or all numbers, in every batch")
