@@ -5,6 +5,7 @@ from typing import Any
 from mlbench.report import numbers
 from mlbench.report.comparison import NAME, Field, comparison, machine, tabulate
 from mlbench.report.details import consensus, details_of
+from mlbench.report.divergence import divergence_table
 from mlbench.report.document import Column, Section, Table
 from mlbench.report.protocols import protocol_tables
 from mlbench.results.labels import describe, span
@@ -19,7 +20,8 @@ _LABEL = Field(Column("Model", numeric=False), lambda row: row.label)
 def section(group: Group, sort: str | None = None, interactive: bool = False) -> Section:
     """An ``interactive`` section has more columns, and is ready for its reader to sort it by any of them."""
     tables = [comparison(group, sort, interactive), *protocol_tables(group)] if group.rows else []
-    tables += [_published(group.rows), _tuning(group.rows), _details(group.rows), _failures(group.failures)]
+    tables += [build(group.rows) for build in (_published, _tuning, _details, divergence_table)]
+    tables.append(_failures(group.failures))
     return Section(group.title, _about(group), [table for table in tables if table.rows])
 
 
@@ -38,11 +40,14 @@ def _about(group: Group) -> str:
 
 
 def _difference(name: str, ours: float | None, published: float) -> str:
+    """Of the figures as they are rounded beside it, so that the line adds up."""
     show = numbers.format_of(name)
     if ours is None:
         return numbers.MISSING
+    if show in (numbers.percent, numbers.number):
+        ours, published = (float(show(value).rstrip("%").replace(",", "")) for value in (ours, published))
     if show is numbers.percent:
-        return numbers.points(ours - published)
+        return numbers.points((ours - published) / 100)
     return "0" if ours == published else "+-"[ours < published] + show(abs(ours - published))
 
 

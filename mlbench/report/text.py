@@ -20,6 +20,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "–": "--",
         "±": r"$\pm$",
+        "≤": r"$\le$",
         "×": r"$\times$",
         "µ": r"$\mu$",
         "ρ": r"$\rho$",

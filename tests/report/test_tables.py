@@ -211,3 +211,30 @@ def test_json_lists_the_latest_records_as_stored(store):
 )
 def test_numbers_round_across_their_units(show, value, text):
     assert show(value) == text
+
+
+def test_a_difference_agrees_with_the_figures_beside_it(store):
+    add(
+        store,
+        accuracy=0.97394,
+        details={"categories": 249.5},
+        published={"accuracy": 0.974, "categories": 250},
+    )
+    assert "97.39% 97.40% -0.01 pt categories 250 250 0" in words(store)
+
+
+def test_a_divergent_point_is_shown_with_both_paths(store):
+    paths = [
+        [{"feature": 1, "threshold": 0.8, "below": True}],
+        [{"feature": 0, "threshold": 5.45, "below": False}, {"feature": 1, "threshold": 1.75, "below": True}],
+    ]
+    point = {"values": [6.146, 0.654], "features": ["long", "wide"], "labels": ["a", "b"], "paths": paths}
+    add(store, "tree", details={"divergent_point": point})
+    for seed in (3, 4):
+        add(store, "forest", seed=seed, details={"divergent_point": {"values": [seed], "labels": [0, 1]}})
+    add(store, "other", details={"divergent_point": {"values": ["x"], "labels": [0, 1]}})
+    assert words(store).endswith(
+        "tree long = 6.146, wide = 0.654 1: a wide ≤ 0.8 2: b long > 5.45, then wide ≤ 1.75 "
+        "forest seed=3 x0 = 3 1: 0 2: 1"
+    )
+    assert shown(store, "latex").isascii()
