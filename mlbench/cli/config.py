@@ -70,14 +70,20 @@ class Composer:
     def compose(self, settings: Settings) -> Composed:
         settings = self.with_features(settings)
         keys = self.keys(settings)
-        config = self.hydra_config([_checked(setting, keys, self.folder) for setting in settings.values()])
+        config = self.hydra_config([_checked(key, settings, keys, self.folder) for key in settings])
         with _plain_errors():
             resolved = _plain(config, resolve=True)
         for group in groups.GROUPS[:-1]:
             if not isinstance(resolved.get(group), dict):
                 raise UserError(f"the {group} config must be a block of keys")
         fixed = [key.removeprefix("model.") for key in settings if key.startswith("model.")]
-        return Composed(to_case(resolved, _names(config), fixed), resolved)
+        names = _names(config)
+        # Records are told apart by this name and their threads, so it must carry any other change.
+        usual, chosen = self.base(settings)["hardware"], resolved["hardware"]
+        for key in ("simd", "device"):
+            if chosen.get(key) != usual.get(key):
+                names["hardware"] += f" {key}={chosen.get(key)}"
+        return Composed(to_case(resolved, names, fixed), resolved)
 
 
 @contextmanager
@@ -108,9 +114,9 @@ def _per_dataset(values: dict[str, Any], *, _root_: DictConfig) -> Any:
     return values[name if name in values else "default"]
 
 
-def _checked(setting: Setting, keys: list[str], folder: Path | None) -> str:
+def _checked(key: str, settings: Settings, keys: list[str], folder: Path | None) -> str:
     """The setting as Hydra takes it. Hydra's advice for a mistyped key, to add a +, would hide the slip."""
-    key, prefix = setting.key, setting.prefix
+    setting, prefix = settings[key], settings[key].prefix
     group, _, rest = key.partition(".")
     if prefix == "~" and not (rest and group in ("model", "features")):
         raise UserError(f"{setting}: only a setting of the model or its features can be removed")
@@ -120,7 +126,8 @@ def _checked(setting: Setting, keys: list[str], folder: Path | None) -> str:
         return str(setting)  # the constructor's signature will judge it
     if rest and group in groups.GROUPS:
         if owners := groups.owners(key, folder):
-            raise UserError(f"the chosen {group} has no key '{key}', which goes with {' or '.join(owners)}")
+            chosen = settings.get(group, f"the default {group}")
+            raise UserError(f"{chosen} has no key '{key}', which goes with {' or '.join(owners)}")
         siblings = [k for k in keys if k.startswith(f"{group}.") and k.count(".") == key.count(".")]
         siblings = [k for k in siblings if k not in (f"{group}._target_", "model.meta")]
         addable = group == "model" and not hint(rest, (k.partition(".")[2] for k in siblings))

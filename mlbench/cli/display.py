@@ -4,7 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Self
 
 from mlbench.report.text import plain
-from mlbench.schema import Case, Result
+from mlbench.schema import Result
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -34,8 +34,8 @@ class Display:
         else:
             self._bar.console.print(plain(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
 
-    def begin(self, case: Case) -> None:
-        self._subject = f"{self._count(self.done + 1)}{case.model.name} on {case.dataset.name}: "
+    def begin(self, caption: str) -> None:
+        self._subject = f"{self._count(self.done + 1)}{caption}: "
         self.stage("starting", None)
 
     def stage(self, name: str, fraction: float | None) -> None:
@@ -46,11 +46,11 @@ class Display:
                 self._task, description=plain(self._subject + name), completed=min(fraction or 0, 0.999)
             )
 
-    def finish(self, record: Result) -> None:
+    def finish(self, caption: str, record: Result) -> None:
         self.done += 1
         if self.total > 1:
             outcome = f"{record.accuracy:.2%}" if record.status == "ok" else record.status
-            self.say(f"{self._count(self.done)}{record.model} on {record.dataset}: {outcome}")
+            self.say(f"{self._count(self.done)}{caption}: {outcome}")
 
     def _count(self, number: int) -> str:
         return f"[{number}/{self.total}] " if self.total > 1 else ""

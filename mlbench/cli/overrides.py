@@ -90,6 +90,8 @@ def _parse(argument: str, folder: Path | None) -> list[Setting]:
         ) from None
     if not values:
         raise UserError(f"'{argument}' gives no values")
+    if values[1:] and key.partition(".")[2] == "_target_":
+        raise UserError(f"{key} cannot be swept, as the records would share a name: give each a YAML file")
     return [Setting(key, text, prefix) for text in values]
 
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from mlbench.cli.groups import add_config_dir
 from mlbench.report.text import plain
-from mlbench.schema import Result, UserError
+from mlbench.schema import UserError
 
 if TYPE_CHECKING:
-    from mlbench.runner.job import Job
+    from mlbench.cli.sweep import Sweep
 
 MOST_FILES = 20
 EPILOG = """\
@@ -61,14 +61,14 @@ def main(argv: list[str]) -> int:
             sweep.run()
     except (KeyboardInterrupt, UserError, OSError):
         if records := sweep.records():
-            _show(records, sweep.jobs[0])
+            _show(sweep)
             _say(f"{len(records)} of {len(sweep.jobs)} cases are recorded; resume=true runs the rest.")
         raise
     records = sweep.records()
-    _show(records, sweep.jobs[0])
+    _show(sweep)
     unsaved = [record for record in records if NOT_SAVED in record.details and sweep.jobs[0].case.save_model]
     for record in unsaved:
-        _say(f"{record.model} was measured but not saved: {record.details[NOT_SAVED]}")
+        _say(f"{sweep.captions[record.identity]} was measured but not saved: {record.details[NOT_SAVED]}")
     status = int(bool(unsaved) or any(record.status in ("failed", "timeout") for record in records))
     if sweep.figures and any(record.status == "ok" for record in records):
         from mlbench.cli import plot
@@ -78,17 +78,18 @@ def main(argv: list[str]) -> int:
     return status
 
 
-def _show(records: list[Result], job: "Job") -> None:
+def _show(sweep: "Sweep") -> None:
     from mlbench.report.terminal import print_report
     from mlbench.runner.job import LOG_FILE, MODEL_FILE
 
-    print_report(records, job.store)
+    records, store = sweep.records(), sweep.jobs[0].store
+    print_report(records, store)
     sys.stdout.flush()
     for name, what in ((MODEL_FILE, "Saved model"), (LOG_FILE, "Log")):
-        paths = [(record, job.store.folder(record.id) / name) for record in records]
+        paths = [(record, store.folder(record.id) / name) for record in records]
         found = [(record, path) for record, path in paths if path.exists()]
         for record, path in found[:MOST_FILES]:
-            _say(f"{what} of {record.model}: {_shown(path)}")
+            _say(f"{what} of {sweep.captions[record.identity]}: {_shown(path)}")
         if found[MOST_FILES:]:
             _say(f"... and {len(found) - MOST_FILES} more, each {name} beside its record")
 

@@ -8,6 +8,7 @@ from mlbench.cli import launch, overrides
 from mlbench.cli.config import composing
 from mlbench.cli.display import Display
 from mlbench.cli.plan import make_plan
+from mlbench.results.labels import captions
 from mlbench.runner import supervisor
 from mlbench.runner.job import Job
 from mlbench.runner.process import Child
@@ -26,6 +27,8 @@ class Sweep:
             plan = make_plan(composer, {k: v for k, v in asked.items() if k not in hydra}, multirun)
         self._config_dir = composer.folder
         self.jobs, self.figures = plan.jobs, list(dict.fromkeys(plan.figures))
+        planned = [job.blank_record("") for job in self.jobs]
+        self.captions = dict(zip((job.identity for job in self.jobs), captions(planned), strict=True))
         self._records = {job.identity: job.finished() if job.resume else None for job in self.jobs}
 
     def records(self) -> list[Result]:
@@ -52,7 +55,7 @@ class Sweep:
                 with supervisor.start_worker(jobs[0]) if jobs[1:] else nullcontext(first) as checker:
                     self._check(checker, jobs, display)
                 for job in jobs:
-                    display.begin(job.case)
+                    display.begin(self.captions[job.identity])
                     self._keep(supervisor.run(job, display.stage, first if job is jobs[0] else None), display)
 
     def _check(self, checker: Child, jobs: list[Job], display: Display) -> None:
@@ -61,7 +64,7 @@ class Sweep:
 
     def _keep(self, record: Result, display: Display) -> None:
         self._records[record.identity] = record
-        display.finish(record)
+        display.finish(self.captions[record.identity], record)
 
     def _launch(self, jobs: list[Job], display: Display) -> None:
         stage = f"running through {self._launcher}"

@@ -33,7 +33,13 @@ def task_key(record: Result) -> Hashable:
 def model_key(record: Result) -> Hashable:
     """The model with all of its settings, the order of its training rows among them."""
     features = record.features, frozen(record.feature_params)
-    return record.model, frozen(record.params), *features, record.tune, shuffled(record)
+    settings = frozen(record.params), frozen(meta_settings(record))
+    return record.model, *settings, *features, record.tune, shuffled(record)
+
+
+def meta_settings(record: Result) -> dict[str, Any]:
+    """The part of the model's ``meta`` block that changes its result: its scaling, and the grid if tuned."""
+    return meta if isinstance(meta := record.details.get("meta"), dict) else {}
 
 
 def shuffled(record: Result) -> bool:

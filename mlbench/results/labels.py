@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from mlbench.results.cases import frozen, gather, shuffled
+from mlbench.results.cases import data_settings, frozen, gather, meta_settings, shuffled
 from mlbench.schema import Result
 
 
@@ -49,8 +49,33 @@ def distinguishing(records: list[Result]) -> list[dict[str, Any]]:
     ]
 
 
+def data_name(record: Result) -> str:
+    """The name of the user's file, or else of the data set."""
+    return str(record.dataset_params.get("path") or record.dataset).rpartition("/")[2]
+
+
+def captions(records: list[Result]) -> list[str]:
+    """Each run of a sweep in a few words: ``artmap rho=0.9 seed=1 on iris``."""
+    own = distinguishing(records)
+    for family in gather(range(len(records)), lambda i: records[i].dataset):
+        runs = [_run_settings(records[i]) for i in family]
+        names = differing(runs)
+        for i, run in zip(family, runs, strict=True):
+            own[i] |= {name: run[name] for name in names if run.get(name) is not None}
+    return [
+        f"{record.model} {describe(settings)}".rstrip() + f" on {data_name(record)}"
+        for record, settings in zip(records, own, strict=True)
+    ]
+
+
+def _run_settings(record: Result) -> dict[str, Any]:
+    names = ("protocol", "evaluate", "seed", "fold")
+    return data_settings(record) | {name: getattr(record, name) for name in names}
+
+
 def _model_settings(record: Result) -> dict[str, Any]:
-    return record.params | {f"features.{name}": value for name, value in record.feature_params.items()}
+    blocks = {"": record.params, "meta.": meta_settings(record), "features.": record.feature_params}
+    return {prefix + name: value for prefix, block in blocks.items() for name, value in block.items()}
 
 
 def _common_settings(record: Result) -> dict[str, Any]:

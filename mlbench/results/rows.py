@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from mlbench.results.cases import cpu, data_settings, gather, latest_runs, setup_key, shuffled, task_key
-from mlbench.results.labels import describe, differing, distinguishing, span
+from mlbench.results.labels import data_name, describe, differing, distinguishing, span
 from mlbench.results.record import is_number
 from mlbench.results.row import Row
 from mlbench.results.statistics import holm, mcnemar, tally
@@ -47,9 +47,8 @@ class Group:
 
     @property
     def title(self) -> str:
-        path = self.record.dataset_params.get("path")
         parts = [
-            str(path).rpartition("/")[2] if path else self.dataset,
+            data_name(self.record),
             describe(self.qualifier),
             "" if self.protocol == "batch" else self.protocol,
             "" if self.record.evaluate == "test" else f"scored on {self.record.evaluate} rows",

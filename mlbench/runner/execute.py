@@ -51,11 +51,10 @@ def execute(job: Job, record: Result, send: Send) -> Predictions | None:
     try:
         predictions = _run(job, record, send)
         record.status = "ok"
-    except Unsupported as reason:
+    except (Unsupported, MissingTorch) as reason:
         record.status, record.error = "skipped", str(reason)
-    except MissingTorch as reason:
-        record.status, record.error = "skipped", str(reason)
-        record.details["missing"] = "torch"
+        if isinstance(reason, MissingTorch):  # so that resume tries it again
+            record.details["missing"] = "torch"
     except UserError as error:
         record.error = str(error)
     except MemoryError as error:
@@ -158,7 +157,7 @@ def _describe(record: Result, trial: Trial, outcome: Outcome) -> None:
     record.epochs = _whole(getattr(model, "n_epochs_", None))
     record.simd = getattr(model, "simd_", None)
     record.device = str(getattr(model, "device", None) or "cpu")
-    record.details |= getattr(model, "details_", {}) | outcome.details
+    record.details = getattr(model, "details_", {}) | outcome.details | record.details
     if trial.case.train_accuracy:
         trial.watcher("scoring the training rows", None)
         record.train_accuracy = float(

@@ -82,5 +82,6 @@ class Job:
             hardware=case.hardware.name,
             threads=self.threads,
             published=case.published,
+            details={"meta": {"scaling": case.meta.scaling} | ({"grid": tuned} if tuned else {})},
             environment=provenance.environment(),
         )

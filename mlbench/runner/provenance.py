@@ -22,7 +22,7 @@ PACKAGE = Path(mlbench.__file__).parent
 MEASURING_CODE = (
     "schema.py",
     "_core*.so",
-    "datasets/*.py",
+    "datasets/**/*.py",
     "models/**/*.py",
     "runner/**/*.py",
     "results/scores.py",

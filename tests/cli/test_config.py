@@ -54,6 +54,8 @@ def test_a_model_may_bring_features_which_the_user_may_overrule():
         ("model.rho=${nothing}", "nothing"),
         ("~seed", "can be removed"),
         ("seed=1,2", "one case"),
+        ("model._target_=a.B,a.C", "cannot be swept"),
+        ("model=svm model.rho=1", "model=svm has no key 'model.rho'"),
     ],
 )
 def test_slips_are_refused(arguments, message):

@@ -1,5 +1,6 @@
 """``mlbench run`` with its cases inside the test's process."""
 
+import csv
 import shutil
 import sys
 from pathlib import Path
@@ -15,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from mlbench.cli.config import compose_case
 from mlbench.datasets.load import load
 from mlbench.results.store import Store
+from mlbench.runner import provenance
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -123,7 +125,7 @@ def table(name, rows=40):
 
 def test_what_was_read_is_said_once(cli, toys):
     status, _, err = cli("run", "-m", *toys, *table("my birds (é),1.csv"), "seed=0,1")
-    assert status == 0 and err.count("my birds") == 1
+    assert status == 0 and err.count("Read my birds") == 1
 
 
 def test_a_wrong_target_is_refused_with_the_columns(cli, toys, records):
@@ -256,3 +258,29 @@ def test_cuda_is_refused_without_a_gpu_and_waited_for_with_one(cli, toys, record
     assert cli("run", "-m", *toys, "model=toy,knn", "hardware=cuda")[0] == 0
     assert [record.device for record in records()] == ["cuda", "cpu"]
     assert len(waits) >= 8  # before and after each fit and each predict
+
+
+@pytest.mark.parametrize(
+    ("sweep", "labels"),
+    [
+        ("model.meta.scaling=none,range", ["meta.scaling=none", "meta.scaling=range"]),
+        ("tune=true model.meta.grid.C=[1],[2]", ['meta.grid={"C":[1]', 'meta.grid={"C":[2]']),
+        ("hardware.simd=auto,scalar", ["hardware=auto", "hardware=auto simd=scalar"]),
+    ],
+)
+def test_every_case_of_a_sweep_has_its_own_row(cli, sweep, labels):
+    assert cli("run", "-m", "model=svm", "dataset=iris", *sweep.split())[0] == 0
+    rows = list(csv.DictReader(cli("report", "--format", "csv")[1].splitlines()))
+    assert len(rows) == 2 and all(label in row["settings"] for row, label in zip(rows, labels, strict=True))
+
+
+def test_progress_and_saved_models_name_their_case(cli, records):
+    err = cli("run", "-m", "dataset=iris", "model.rho=0.5,0.9", "seed=0,1", "save_model=true")[2]
+    assert "[2/4] artmap rho=0.5 seed=1 on iris: " in err
+    assert f"Saved model of artmap rho=0.9 seed=0 on iris: results/runs/{records()[2].id}/" in err
+
+
+def test_the_code_version_covers_all_that_reads_data_or_measures():
+    covered = {file for pattern in provenance.MEASURING_CODE for file in provenance.PACKAGE.glob(pattern)}
+    for room in ("datasets", "models", "runner"):
+        assert set((provenance.PACKAGE / room).rglob("*.py")) <= covered

@@ -87,6 +87,11 @@ def test_draws_are_balanced_nested_and_repeatable(sizes, seed):
     assert rows.tolist() == draw(y, 3, seed, 0).tolist()
 
 
+def test_one_draw_has_no_spread(cli, records):
+    out = cli("run", "dataset=iris", "protocol=few_shot", "protocol.shots=[2]", "protocol.draws=1")[1]
+    assert records()[0].details["spread_by_shots"] == [None] and "±" not in out
+
+
 def test_draws_differ():
     y = np.arange(1000) % 2
     assert len({tuple(draw(y, 2, seed, number)) for seed in range(3) for number in range(3)}) == 9

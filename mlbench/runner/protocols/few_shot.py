@@ -48,7 +48,7 @@ class FewShot:
             "shots": list(accuracies),
             "accuracy_by_shots": [float(np.mean(values)) for values in accuracies.values()],
             "spread_by_shots": [
-                float(np.std(values, ddof=min(1, self.draws - 1))) for values in accuracies.values()
+                float(np.std(values, ddof=1)) if values[1:] else None for values in accuracies.values()
             ],
             "draws": self.draws,
         } | ({"shots_left_out": left_out} if left_out else {})
