@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mlbench.datasets.parallel import MANY_ROWS, each
+from mlbench.labels import encode
 from mlbench.schema import Dataset, UserError
 
 if TYPE_CHECKING:
@@ -67,8 +68,8 @@ class Splitter:
     """Divides positions among ``data``'s training rows, keeping each class's share and each group whole."""
 
     def __init__(self, data: Dataset, seed: int) -> None:
-        self.labels, self.classes = _encode(data.y_train)
-        self.groups = None if data.groups_train is None else _encode(data.groups_train)[1]
+        self.labels, self.classes = encode(data.y_train)
+        self.groups = None if data.groups_train is None else encode(data.groups_train)[1]
         self.unit = "row" if self.groups is None else "group"
         self.seed = seed
 
@@ -130,9 +131,3 @@ class Splitter:
         """Positions, stratum by stratum, in random order within each."""
         order = np.random.default_rng([self.seed, stream]).permutation(len(strata))
         return order[np.argsort(strata[order].astype(np.min_scalar_type(strata.max())), kind="stable")]
-
-
-def _encode(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The sorted distinct values, and each value's index among them."""
-    distinct = np.unique(values)
-    return distinct, np.searchsorted(distinct, values)

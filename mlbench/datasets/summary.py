@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from mlbench.datasets.tables.features import Features
+from mlbench.datasets.tables.features import NAMED_ID, Features
 from mlbench.datasets.tables.table import Table
 from mlbench.datasets.wording import counted, listing
 
 MAX_CATEGORIES = 100  # as many as the Preprocessor encodes
+MAX_COMPARED = (100_000, 1_000)  # rows and columns, past which repeated rows are not looked for
 
 
 def file_note(table: Table) -> str:
@@ -33,4 +34,21 @@ def column_notes(frame: pd.DataFrame, features: Features) -> list[str]:
     if features.left_out:
         reasons = listing(f"{name} ({reason})" for name, reason in features.left_out.items())
         notes.append(f"Left out: {reasons}; dataset.keep overrules this")
+    return notes
+
+
+def leak_notes(frame: pd.DataFrame, features: Features, table: Table, *, grouped: bool) -> list[str]:
+    """What would flatter the scores, if it is what it looks like. Only the user can tell."""
+    notes = []
+    if features.telling:
+        notes.append(
+            f"Enough alone to tell the class: {listing(features.telling)}; dataset.drop leaves one out"
+        )
+    ids = [name for name, reason in features.left_out.items() if reason == NAMED_ID and not grouped]
+    if shared := [name for name in ids if 3 * len(table.columns[name].unique()) <= 2 * len(table)]:
+        notes.append(f"Rows share values of {listing(shared)}; dataset.group keeps such rows on one side")
+    if np.less_equal(frame.shape, MAX_COMPARED).all() and (repeats := int(frame.duplicated().sum())):
+        notes.append(
+            f"Same features as an earlier row: {counted(repeats, 'row')}, which a split may separate"
+        )
     return notes

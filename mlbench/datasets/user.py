@@ -10,9 +10,11 @@ import pandas as pd
 import pyarrow as pa
 
 from mlbench.datasets.splits import source
-from mlbench.datasets.summary import column_notes, file_note
+from mlbench.datasets.summary import column_notes, file_note, leak_notes
 from mlbench.datasets.tables.arrays import PART
-from mlbench.datasets.tables.features import ID_NAME, choose_features, known_numbers, matching_columns
+from mlbench.datasets.tables.features import matching_columns
+from mlbench.datasets.tables.frame import read_frame
+from mlbench.datasets.tables.identifiers import ID_NAME
 from mlbench.datasets.tables.labels import read_labels
 from mlbench.datasets.tables.read import read_table, read_tables
 from mlbench.datasets.tables.table import Options, Table, loosely
@@ -21,8 +23,7 @@ from mlbench.datasets.wording import counted, listing
 from mlbench.schema import Dataset, UserError
 
 ARRAY_TARGETS = ("y", "labels", "label", "target", "targets")
-WIDE = 100
-TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average|median|sd|std|stdev|min|max|count):?", re.IGNORECASE)
 
 
 def read_dataset(
@@ -70,7 +71,11 @@ def read_dataset(
 
     notes = [file_note(table) for table in tables] + [note for table in tables for note in table.notes]
     usable = np.concatenate([_samples(table, notes) for table in tables])
-    cells = [_like(table, first, [label]).columns[label] for table in tables]
+    if not first.has_header and len(tables[-1].columns) != len(first.columns):
+        raise UserError(
+            f"without a header, dataset.test_path needs all {len(first.columns)} training columns"
+        )
+    cells = [matching_columns(table, [label]).columns[label] for table in tables]
     labels = read_labels(label, cells, usable, as_written=label in kept | categories)
     rows = np.split(labels.known, [len(first)])[: len(tables)]
     if not all(part.any() for part in rows):
@@ -90,13 +95,13 @@ def read_dataset(
         candidates = [name for name in first.columns if name not in {label, subject, *dropped}]
         if shape:  # a pixel that never changes is still a pixel
             kept |= {name for name in candidates if not ID_NAME.fullmatch(name)}
-        X = _frame(tables, rows, candidates, kept, categories, options, notes)
-        X.attrs |= {"width": len(first.columns), "target": list(first.columns).index(label)}
+        X, features = read_frame(tables, rows, candidates, labels, kept, categories, options)
+        notes += column_notes(X, features) + leak_notes(X, features, first, grouped=subject is not None)
         names = tuple(X.columns)
     if shape:
         X = _pixels(X, shape)
 
-    n, y = int(rows[0].sum()), labels.values
+    n, y = int(rows[0].sum()), labels.classes.take(labels.codes)
     about: dict[str, Any] = {
         "feature_names": names,
         "image_shape": shape,
@@ -112,6 +117,10 @@ def read_dataset(
 def _target(table: Table, target: str | int | None) -> str:
     if not table.columns:
         raise UserError(f"{table.path.name} has no array of labels beside its samples")
+    if table.separator and len(table.columns) == 1:
+        raise UserError(
+            f"{table.path.name} has one column: separate cells by commas, semicolons, tabs or bars"
+        )
     if target is not None:
         name = table.find(target if table.block is None else PART.sub("", str(target)), "dataset.target")
         if f"{name} (2)" in table.columns:
@@ -131,65 +140,21 @@ def _named(table: Table, value: Any, key: str) -> set[str]:
     return {table.find(item, f"dataset.{key}") for item in items}
 
 
-def _like(table: Table, first: Table, names: list[str]) -> Table:
-    if not first.has_header and len(table.columns) != len(first.columns):
-        raise UserError(
-            f"without a header, {table.path.name} needs the {len(first.columns)} columns of {first.path.name}"
-        )
-    return matching_columns(table, names)
-
-
 def _samples(table: Table, notes: list[str]) -> np.ndarray:
-    """Which rows are samples, unlike a remark alone in its row or a last row of totals."""
+    """Which rows are samples, unlike a remark alone in its row or last rows of totals."""
     usable = table.filled() > (len(table.columns) > 2)
     if remarks := int((~usable).sum()):
         notes.append(f"Left out {counted(remarks, 'row')} with at most one cell filled")
-    for last in np.flatnonzero(usable)[-1:]:
-        cells = next(
-            cells for cells in table.columns.values() if cells[last].is_valid or table.block is not None
-        )
+    for last in np.flatnonzero(usable)[::-1] if table.block is None else ():
+        cells = next(cells for cells in table.columns.values() if cells[last].is_valid)
         word = cells[last].as_py()
-        if isinstance(word, str) and TOTAL.fullmatch(word.strip()) and cells.index(word).as_py() == last:
-            usable[last] = False
-            notes.append(f"Left out the last row, which starts with {word}")
+        if not (
+            isinstance(word, str) and TOTAL.fullmatch(word.strip()) and cells.index(word).as_py() == last
+        ):
+            break
+        usable[last] = False
+        notes.append(f"Left out the row at the end that starts with {word}")
     return usable
-
-
-def _frame(
-    tables: list[Table],
-    rows: list[np.ndarray],
-    names: list[str],
-    keep: set[str],
-    categorical: set[str],
-    options: Options,
-    notes: list[str],
-) -> pd.DataFrame:
-    """The features of the labelled rows of all tables. The first table alone decides what the columns are."""
-    first = tables[0]
-    features = choose_features(first, names, rows[0], keep, categorical, options)
-    names = [name for name in names if name not in features.left_out]
-    if not names:
-        reasons = listing(f"{name} is {reason}" for name, reason in features.left_out.items())
-        hint = f": {reasons}. Name columns in dataset.keep to use them" if reasons else ""
-        raise UserError(f"{first.path.name} has no column to learn from{hint}")
-    parts = [_like(table, first, names).only(labelled) for table, labelled in zip(tables, rows, strict=True)]
-    columns: dict[str, Any] = dict(features.numbers)
-    for test in parts[1:]:
-        usual = features.decimal if test.separator == first.separator else None
-        more = known_numbers(test, list(columns), options, usual)
-        columns = {name: np.concatenate([values, more[name]]) for name, values in columns.items()}
-    for name in features.text:
-        columns[name] = (
-            Words.of(*(part.columns[name] for part in parts))
-            .without_missing()
-            .in_one_case(len(parts[0]))
-            .series()
-        )
-    # Pandas handles a wide table faster as one block, which a long one is not worth copying into.
-    frame = pd.DataFrame({name: columns[name] for name in names}, copy=len(names) > WIDE)
-    frame.attrs = {"header": first.has_header, "separator": first.separator, "decimal": features.decimal}
-    notes += column_notes(frame, features)
-    return frame
 
 
 def _blocks(tables: list[Table], rows: list[np.ndarray]) -> Any:

@@ -1,6 +1,6 @@
 """Imputes, encodes and scales rows for a model, from the training rows alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from mlbench.models.base import check_choice
 
 MAX_CATEGORIES = 100
 MEDIAN_ROWS = 50_000  # past this many, evenly spaced rows stand for all
-BLOCK_ROWS = 8192
+BLOCK_ROWS = 4000
 MISSING = ""
 
 
@@ -53,10 +53,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         width = self.n_features_in_ - len(self.text_columns_)
         self.fill_, self.offset_, self.scale_ = np.zeros(width), np.zeros(width), np.ones(width)
         if self.bounds is None:
-            numbers = self._numbers(X)
-            columns = (
-                (column.to_numpy(np.float64) for _, column in numbers.items()) if is_table else numbers.T
-            )
+            columns = self._number_arrays(X) if is_table else X.T
             for i, column in enumerate(columns):
                 self.fill_[i], self.offset_[i], self.scale_[i] = self._measure(np.ascontiguousarray(column))
         elif self.scaling == "range":
@@ -65,13 +62,13 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
     def _measure(self, column: np.ndarray) -> tuple[float, float, float]:
         """The fill, offset and scale of a column."""
-        missing = np.isnan(column)
-        known = column[~missing] if missing.any() else column
-        if not len(known):
+        low, high = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
+        if np.isnan(low):
             return 0.0, 0.0, 1.0
-        low, high = float(known.min()), float(known.max())
         if not np.isfinite(high - low):
             raise ValueError("the rows contain infinity, or numbers too far apart to subtract")
+        missing = np.isnan(column)
+        known = column[~missing] if missing.any() else column
         fill = float(np.median(known[:: len(known) // MEDIAN_ROWS + 1].astype(np.float64)))
         if self.scaling == "none":
             return fill, 0.0, 1.0
@@ -85,33 +82,55 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         X = X if hasattr(X, "columns") else np.asarray(X)
         if X.ndim != 2 or X.shape[1] != self.n_features_in_:
             raise ValueError(f"the rows have shape {X.shape}, but {self.n_features_in_} columns were fitted")
-        if hasattr(X, "columns") and (names := [str(name) for name in X.columns.tolist()]) != self.columns_:
-            X = self._in_fitted_order(X, names)
-        numbers = self._numbers(X)
         is_table = hasattr(X, "columns")
+        if is_table and (names := [str(name) for name in X.columns.tolist()]) != self.columns_:
+            X = self._in_fitted_order(X, names)
+        if self.text_columns_ and not is_table:
+            raise ValueError("the rows must be a DataFrame, since text columns were fitted")
         if self.bounds is not None and self.scaling != "range":
-            return numbers.to_numpy(np.float64) if is_table else numbers
-        start = numbers.shape[1]
-        dtype = np.float32 if not is_table and numbers.dtype == np.uint8 else np.float64
-        rows = np.zeros((len(X), start + sum(map(len, self.categories_))), dtype)
-        for first in range(0, len(X), BLOCK_ROWS):  # in blocks, which stay in the CPU's cache
-            block = numbers if len(X) <= BLOCK_ROWS else numbers[first : first + BLOCK_ROWS]
-            self._scale(
-                block.to_numpy(np.float64) if is_table else block, rows[first : first + BLOCK_ROWS, :start]
+            return X.to_numpy(np.float64) if is_table else X
+        width = len(self.fill_)
+        dtype = np.float32 if not is_table and X.dtype == np.uint8 else np.float64
+        rows = np.zeros((len(X), width + sum(map(len, self.categories_))), dtype)
+        ones = list(self._ones(X))
+        for first, block in self._number_blocks(X):  # in blocks, which stay in the CPU's cache
+            out = rows[first : first + len(block)]
+            self._scale(block, out[:, :width])
+            for codes, places in ones:
+                place = places.take(codes[first : first + len(block)])
+                seen = np.flatnonzero(place >= 0)
+                out.reshape(-1)[seen * out.shape[1] + place[seen]] = 1
+        return rows
+
+    def _number_blocks(self, X: Any) -> Iterator[tuple[int, np.ndarray]]:
+        """The first row of each block, and its number columns."""
+        starts = range(0, len(X), BLOCK_ROWS)
+        if not hasattr(X, "columns"):
+            yield from ((first, X[first : first + BLOCK_ROWS]) for first in starts)
+        elif len(starts) == 1:  # pandas is slow to hand out columns one by one
+            yield (
+                0,
+                (X.take(self._number_columns(), axis=1) if self.text_columns_ else X).to_numpy(np.float64),
             )
+        else:
+            columns = self._number_arrays(X)
+            for first in starts:
+                pieces = [column[first : first + BLOCK_ROWS] for column in columns]
+                yield first, np.array(pieces).reshape(len(columns), min(BLOCK_ROWS, len(X) - first)).T
+
+    def _ones(self, X: Any) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each text column: its rows' codes, and the output column of each code, or -1."""
+        start = len(self.fill_)
         for column, categories in zip(self.text_columns_, self.categories_, strict=True):
             codes, values = _factorize(X.iloc[:, column])
             place = {category: start + i for i, category in enumerate(categories)}
-            places = np.array([place.get(value, -1) for value in values])[codes]
-            seen = np.flatnonzero(places >= 0)
-            rows[seen, places[seen]] = 1
+            yield codes, np.array([place.get(value, -1) for value in values])
             start += len(categories)
-        return rows
 
     def _scale(self, block: np.ndarray, out: np.ndarray) -> None:
+        if block.dtype.kind == "f" and (missing := np.isnan(block)).any():
+            block = np.where(missing, self.fill_, block)
         out[...] = block
-        if block.dtype.kind == "f" and (missing := np.isnan(out)).any():
-            np.copyto(out, self.fill_, where=missing)
         if self.scaling != "none":
             out -= self.offset_.astype(out.dtype)
             out /= self.scale_.astype(out.dtype)
@@ -124,12 +143,9 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     def _number_columns(self) -> np.ndarray:
         return np.delete(np.arange(self.n_features_in_), self.text_columns_)
 
-    def _numbers(self, X: Any) -> Any:
-        if hasattr(X, "columns"):
-            return X.take(self._number_columns(), axis=1) if self.text_columns_ else X
-        if self.text_columns_:
-            raise ValueError("the rows must be a DataFrame, since text columns were fitted")
-        return X
+    def _number_arrays(self, X: Any) -> list[np.ndarray]:
+        text = set(self.text_columns_)
+        return [column.to_numpy(np.float64) for i, (_, column) in enumerate(X.items()) if i not in text]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names of the output's columns; ``island=Dream`` for a category."""
@@ -166,12 +182,15 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
 
 def _factorize(column: Any) -> tuple[np.ndarray, list[str]]:
-    """Each row's index into the column's distinct values, of which MISSING is the last."""
-    codes, values = column.array.factorize()
-    return np.where(codes < 0, len(values), codes), [*map(str, values.tolist()), MISSING]
+    """Each row's index into a list of values. The last, which -1 stands for, is MISSING."""
+    array = column.array
+    is_coded = hasattr(array, "codes") and len(array.categories) <= len(array)
+    codes, values = (array.codes, array.categories) if is_coded else array.factorize()
+    return codes, [*map(str, values.tolist()), MISSING]
 
 
 def _commonest(column: Any) -> list[str]:
     codes, values = _factorize(column)
-    ranked = sorted((-count, values[i]) for i, count in enumerate(np.bincount(codes).tolist()) if count)
+    counts = np.bincount(codes.astype(np.intp) + 1).tolist()
+    ranked = sorted((-count, values[code]) for code, count in enumerate(counts, -1) if count)
     return sorted({value for _, value in ranked[:MAX_CATEGORIES]})

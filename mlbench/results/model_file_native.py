@@ -44,6 +44,8 @@ def unpack(model: Any) -> None:
         _require(np.shape(model.classes_) == (max(2, scores),), "the classes do not match the scores")
     if kinds & TREES and "tree_" in state:
         _unpack_tree(model)
+    if "ForestClassifier" in kinds and "estimators_" in state:
+        _require(np.shape(model.classes_) == (model.n_classes_,), "the classes do not match the scores")
     if kinds & SVMS and any(key.endswith("_") for key in state):
         _check_svm(model)
     if kinds & KMEANS and "cluster_centers_" in state:

@@ -51,6 +51,7 @@ SAVED_AS = {
     "footer": lambda f: text(f) + "\nSource: our survey\n",
     "padded footer": lambda f: text(f) + "Source: our survey,,,\n",
     "totals": lambda f: text(f) + "Total,4140.1,2700000,\n",
+    "statistics": lambda f: text(f) + "Mean,69.1,450000,\nSD,71.5,250000,\n",
     "joined files": lambda f: text(f[:30]) + text(f[30:]),
     "header in capitals": lambda f: text(f.rename(columns=lambda name: f" {name.upper()} ")),
     "pandas index": lambda f: f.to_csv(),
@@ -92,9 +93,11 @@ def test_a_number_that_reads_two_ways_is_asked_about(birds, read, mark, separato
 
 
 def test_signs_and_percentages(read):
-    cells = ["−1.5", "(2.50)", "+3", "12%", "-$4", "5 €", ".5", "1'234.5", "-", "None"]
-    data = read(pd.DataFrame({"species": ["a", "b"] * 5, "x": cells}))
-    np.testing.assert_array_equal(data.X_train.x, [-1.5, -2.5, 3, 0.12, -4, 5, 0.5, 1234.5, np.nan, np.nan])
+    cells = ["−1.5", "(2.50)", "+3", "-$4", "5 $", ".5", "1'234.5", "-", "None"]
+    data = read(pd.DataFrame({"species": ["a", "b", "c"] * 3, "x": cells}))
+    np.testing.assert_array_equal(data.X_train.x, [-1.5, -2.5, 3, -4, 5, 0.5, 1234.5, np.nan, np.nan])
+    data = read(pd.DataFrame({"species": ["a", "b"], "x": ["12%", "0.3"]}))
+    assert data.X_train.x.tolist() == [0.12, 0.3]
 
 
 @pytest.mark.parametrize("late, value", [("2.5", 2.5), (" NA ", np.nan), ('"1,234.5"', 1234.5)])
@@ -112,6 +115,10 @@ def test_a_late_cell_unlike_the_first_thousand_is_read(read, late, value):
         ('"wren,15.2,9000,Marsh\nwren,15.2,9000,Marsh', "quote"),
         ("wren,about 15,9000,Marsh", "'about 15' in wing span, data row 61 of data.csv, is not a number"),
         ('wren,"15,2",9000,Marsh', "'15,2' in wing span"),
+        ('"wren,15,9000,Marsh\nwren,16,9000,Marsh\nwren",17,9000,Marsh', "runs on over 2 more rows"),
+        ('wren,15,9000,"Marsh\nwren,16,9000,Marsh"', "data row 61 of data.csv, runs on over 1 more row"),
+        ("wren,15%,9000,Marsh", "is not in % as other cells are"),
+        ("wren,15,$9000,Marsh\nwren,15,€9000,Marsh", "'€9000' in mass_mg, data row 62"),
         ("wren,inf,9000,Marsh", "infinite"),
         ("wren,1e999,9000,Marsh", "infinite"),
     ],
@@ -160,3 +167,25 @@ def test_random_damage_never_escapes_as_another_error(birds, read):
         except UserError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_class_given_as_the_target_does_not_make_its_row_the_header(birds, read, header):
+    with pytest.raises(UserError, match="wren is not a column"):
+        read(text(birds, header=header), "wren")
+
+
+def test_a_target_named_like_one_of_its_classes(birds, read):
+    assert len(read(birds.rename(columns={"species": "wren"}), "wren").y_train) == 60
+
+
+def test_spaces_are_no_separator(birds, read):
+    with pytest.raises(UserError, match="has one column: separate"):
+        read(text(birds[["species", "mass_mg"]][:40], sep=" "))
+
+
+def test_text_with_line_breaks_and_commas_is_no_stray_quote(read):
+    reviews = ["good, cheap\nand quick", "bad"] * 5
+    assert (
+        len(read(pd.DataFrame({"review": reviews, "species": ["a", "a", "b", "b", "b"] * 2})).y_train) == 10
+    )

@@ -6,6 +6,7 @@ import pytest
 
 from mlbench.datasets import summary
 from mlbench.datasets.identity import data_hash
+from mlbench.datasets.tables.identifiers import numbers_the_rows
 from mlbench.models import preprocessing
 from mlbench.schema import UserError
 
@@ -24,6 +25,7 @@ def labelled(cells):
         (["12345678901234567", "12345678901234568"], [12345678901234567, 12345678901234568]),
         (["None", "Mild", "Severe", "?", "NA"], ["None", "Mild", "Severe"]),
         (["NA", "EU", "AS"], ["NA", "EU", "AS"]),
+        (["Na", "K", "Ca", "NA"], ["Na", "K", "Ca"]),
         (["M", "F", "NA"], ["M", "F"]),
         (["Yes", "Yes", "yes ", "YES.", "No", "No", "no"], ["Yes"] * 4 + ["No"] * 3),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
@@ -86,6 +88,14 @@ def test_a_repeated_target_column_would_leak(birds, read):
         ("nest_id", np.arange(60) // 3),
         ("sample", np.arange(60) * 3 + 1000),
         ("order", np.random.default_rng(0).permutation(60)),
+        ("typed twice", np.r_[0:30, 29:59]),
+        ("with a gap", np.r_[np.nan, 1:60]),
+        ("thinned", np.random.default_rng(0).choice(90, 60, replace=False)),
+        ("in batches", np.r_[1001:1031, 2001:2031][::-1]),
+        ("Sample No.", np.random.default_rng(0).choice(10**6, 60, replace=False)),
+        ("customerid", np.arange(60) * 37 % 11),
+        ("species_code", np.arange(60) // 20),
+        ("name", np.repeat(["WREN", "ROBIN", "GREY HERON"], 20)),
         ("nothing", np.nan),
         ("survey", "spring"),
     ],
@@ -100,6 +110,50 @@ def test_a_useless_column_is_left_out_and_said_so(birds, read, assert_birds, nam
 @pytest.mark.parametrize("name", ["acid", "humid", "COVID", "width"])
 def test_a_name_that_ends_in_id_is_no_id(birds, read, name):
     assert name in read(birds.rename(columns={"mass_mg": name})).feature_names
+
+
+@pytest.mark.parametrize(
+    "name, cells",
+    [
+        ("index", np.arange(60) % 7 + 0.25),
+        ("ID (mm)", np.arange(60) % 7 + 0.5),
+        ("has_id", np.arange(60) % 2),
+    ],
+)
+def test_measurements_and_flags_named_like_ids_are_used(birds, read, name, cells):
+    assert name in read(birds.assign(**{name: cells})).feature_names
+
+
+@pytest.mark.parametrize("rows", [12, 30, 200, 3000])
+@pytest.mark.parametrize("spread", [0.5, 1, 2, 10, 1000])
+def test_whole_measurements_are_not_taken_for_row_numbers(rows, spread):
+    rng, top = np.random.default_rng(0), int(rows * spread)
+    for _ in range(50):
+        assert not numbers_the_rows("x", rng.integers(top, size=rows).astype(float))
+        assert not numbers_the_rows("x", rng.normal(0, top / 4, rows).round())
+
+
+def test_a_column_that_the_rows_are_sorted_by_is_asked_about(birds, read):
+    birds = birds.sort_values("mass_mg")
+    with pytest.raises(UserError, match=r"sorted by mass_mg.*dataset\.drop=mass_mg.*dataset\.keep=mass_mg"):
+        read(birds)
+    assert "mass_mg" in read(birds, keep="mass_mg").feature_names
+
+
+def test_many_limits_among_measurements_are_not_taken_for_text(birds, read):
+    lead = [f"<0.{i % 4 + 1}" if i % 3 == 0 else f"{i / 7:.2f}" for i in range(60)]
+    with pytest.raises(UserError, match=r"'<0\.1' in lead, data row 1"):
+        read(birds.assign(lead=lead))
+
+
+def test_the_summary_names_what_could_flatter_the_scores(birds, read):
+    birds = birds.assign(beak=np.repeat(["fine", "short", "long"], 20), nest_id=np.arange(60) // 3)
+    birds = pd.concat([birds, birds[:4]])
+    assert read(birds).notes[-3:] == (
+        "Enough alone to tell the class: beak; dataset.drop leaves one out",
+        "Rows share values of nest_id; dataset.group keeps such rows on one side",
+        "Same features as an earlier row: 4 rows, which a split may separate",
+    )
 
 
 def test_drop_and_categorical(birds, read):

@@ -205,6 +205,7 @@ def slots(value):
         ("sklearn_forest", "right_child", lambda a: np.where(a > 0, 0, a), "do not form a tree"),
         ("sklearn_forest", "feature", lambda a: a + 99, "feature that is not there"),
         ("sklearn_forest", "values", lambda a: a[1:], "leaves' values"),
+        ("sklearn_forest", "classes_", lambda a: a[1:], "damaged"),
         ("sklearn_histograms", "feature_idx", lambda a: a - 99, "feature that is not there"),
         ("sklearn_histograms", "is_leaf", np.zeros_like, "do not form a tree"),
         ("sklearn_histograms", "is_categorical", np.ones_like, "tests a category"),

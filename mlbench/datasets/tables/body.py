@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
@@ -16,6 +17,7 @@ from mlbench.schema import UserError
 # In the order that settles a tie: a file with semicolons may have as regular a number of decimal commas.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 MAX_ROW_BYTES = 1 << 23
+SAMPLE = 200
 EMPTY = ["", " "]
 BLANK_SPELLINGS = [
     *EMPTY,
@@ -35,7 +37,7 @@ def parse_quickly(
 
     Raises ArrowInvalid if the rest of the file differs.
     """
-    sample = [row for row in sample[:200] if len(row) == len(outline.columns)]
+    sample = [row for row in sample[:SAMPLE] if len(row) == len(outline.columns)]
     kinds = {
         name: _kind(cells) for name, *cells in zip(outline.columns, *sample, strict=True) if name in numeric
     }
@@ -112,3 +114,22 @@ def parse_as_text(outline: Table, body: pa.Buffer) -> Table:
     return replace(
         outline, columns=dict(zip(names, map(_empty_as_null, table.columns), strict=True)), notes=notes
     )
+
+
+def check_quotes(table: Table) -> None:
+    """Two stray quotes in a column make one cell of the rows between them, whose lines keep their shape."""
+    last = len(table.columns) - 1
+    for position, (name, cells) in enumerate(table.columns.items()):
+        if cells.type != pa.string():
+            continue
+        rows = np.flatnonzero(pc.match_substring(cells, "\n").fill_null(False).to_numpy())[:SAMPLE]
+        shapes = [
+            [line.count(table.separator) for line in cell.split("\n")]
+            for cell in cells.take(rows).to_pylist()
+        ]
+        are_rows = all(shape == [last - position, *[last] * (len(shape) - 2), position] for shape in shapes)
+        if shapes and are_rows and sum(shapes[0]) > 1:
+            raise UserError(
+                f"{table.place(name, rows[0])} runs on over {counted(len(shapes[0]) - 1, 'more row')}: "
+                "remove the stray quote that starts it"
+            )

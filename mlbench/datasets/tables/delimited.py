@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from mlbench.datasets.files import MAX_CELLS, check_size
-from mlbench.datasets.tables.body import MAX_ROW_BYTES, SEPARATORS, parse_as_text, parse_quickly
+from mlbench.datasets.tables.body import MAX_ROW_BYTES, SEPARATORS, check_quotes, parse_as_text, parse_quickly
 from mlbench.datasets.tables.header import SAMPLE_CELLS, SAMPLE_ROWS, find_start
 from mlbench.datasets.tables.table import Options, Table, column_names
 from mlbench.datasets.wording import listing
@@ -53,13 +53,15 @@ def _read(path: Path, data: bytes | mmap.mmap, options: Options) -> Table:
     columns = dict.fromkeys(column_names(header, width), pa.chunked_array([], pa.string()))
     outline = Table(path, columns, bool(header), separator, notes=start.notes)
     body = _arrow_buffer(path, data)[offsets[start.body] :]
+    is_quoted = data.find(b'"', offsets[start.body]) >= 0
     table = None
     if options.numeric is not None:
         numeric = options.numeric(outline)
-        is_quoted = data.find(b'"', offsets[start.body]) >= 0
         with suppress(pa.ArrowInvalid):  # something unlike the first rows, which is worth a closer look
             table = parse_quickly(outline, body, rows[start.body :], numeric, is_quoted)
     table = parse_as_text(outline, body) if table is None else table
+    if is_quoted:
+        check_quotes(table)
     last = list(table.columns.values())[-1][-1:].to_pylist()
     if any(isinstance(cell, str) and "\n" in cell for cell in last) and data[-999:].rstrip()[-1:] != b'"':
         raise UserError(f"{path.name} has a quote that is never closed, before {listing(last)!r}")

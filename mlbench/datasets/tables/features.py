@@ -1,22 +1,24 @@
 """Decides which columns are numbers, categories or of no use, and reads other files' columns the same way."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbench.datasets.tables.numbers import BLANKS, HEAD, check_finite, read_numbers, strays
+from mlbench.datasets.parallel import each
+from mlbench.datasets.tables.identifiers import ID_NAME, numbers_the_rows, only_rise_or_fall
+from mlbench.datasets.tables.numbers import BLANKS, HEAD, read_numbers, strays
 from mlbench.datasets.tables.table import Options, Table
 from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
 
-ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|index|idx|row|row[\W_]?(no|num|number|names?)|#|no\.|"
-    r"unnamed: [0-9]+|__index_level_[0-9]+__)|.*[a-z](Id|ID)"
-)
 WITH_UNIT = re.compile(r"\s*-?[0-9][0-9.,]*\s?([^\s0-9.,]{1,10})\s*")
+MEASURED = r"^\s*([<>≤≥~]=?\s?[0-9.,]+|-?[0-9]*[.,][0-9]+)\s*$"
+FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*")
+FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
+NAMED_ID = "named as an ID"
 FEW_VALUES = 20
 FEW_NUMBERS = 10
 
@@ -29,47 +31,55 @@ class Features:
     text: list[str]
     left_out: dict[str, str]
     decimal: str | None
+    telling: list[str] = field(default_factory=list)  # used, though each alone gives the class
 
 
 def choose_features(
     table: Table, names: list[str], rows: np.ndarray, keep: set[str], categorical: set[str], options: Options
 ) -> Features:
     """Sort the columns ``names``, judging by the rows where the mask ``rows`` is true."""
-    left_out = {
-        name: "named as an ID" for name in names if ID_NAME.fullmatch(name) and name not in keep | categorical
-    }
-    names = [name for name in names if name not in left_out]
     table = table.only(rows)
-    parsed = read_numbers(table, [name for name in names if name not in categorical], options)
-    numbers, text = {}, []
-    for name in names:
-        values = parsed.columns.get(name)
-        if name in categorical:
-            reason = None
-        else:
-            reason = _text_problem(table, name) if values is None else _number_problem(values)
-        if reason and name not in keep:
-            left_out[name] = reason
-        elif values is None:
-            text.append(name)
-        else:
-            check_finite(table, name, values)
-            numbers[name] = values
+    guessed = [name for name in names if name not in categorical]
+    left_out = {name: NAMED_ID for name in guessed if name not in keep and _is_named_id(table, name)}
+    guessed = [name for name in guessed if name not in left_out]
+    parsed = read_numbers(table, guessed, options)
+
+    def problem(name: str) -> str | None:
+        if name not in parsed.columns:
+            return _text_problem(table, name)  # even if kept: a stray word must not make numbers categories
+        return None if name in keep else _number_problem(name, parsed.columns[name])
+
+    reasons = zip(guessed, each(problem, guessed, len(table)), strict=True)
+    left_out |= {name: reason for name, reason in reasons if reason and name not in keep}
+    numbers = {name: values for name, values in parsed.columns.items() if name not in left_out}
+    text = [name for name in names if name not in numbers and name not in left_out]
     return Features(numbers, text, left_out, parsed.decimal)
 
 
-def _number_problem(values: np.ndarray) -> str | None:
-    """Whole numbers that only rise or fall, or are 1 to n in any order, number the rows."""
-    if np.isnan(values[0]):
-        return "empty" if np.isnan(values).all() else None
-    if len(values) < FEW_NUMBERS or len(np.unique(values[:HEAD])) < len(values[:HEAD]):
-        return None
-    if not all(np.isfinite(part).all() and (part == part.round()).all() for part in (values[:HEAD], values)):
-        return None
-    steps = np.diff(values)
-    is_run = np.ptp(values) == len(values) - 1 and len(np.unique(values)) == len(values)
-    only_one_way = len(values) >= FEW_VALUES and ((steps > 0).all() or (steps < 0).all())
-    return "a row number" if is_run or only_one_way else None
+def _is_named_id(table: Table, name: str) -> bool:
+    """Flags, such as has_id, are no IDs; nor are fractions under a name such as index or ID (mm)."""
+    if not ID_NAME.fullmatch(name):
+        return False
+    cells = table.columns[name].drop_null()
+    sample = cells.take(np.arange(0, len(cells), len(cells) // HEAD + 1)).cast(pa.string()).to_pylist()
+    distinct = {cell.strip().lower() for cell in sample} - BLANKS
+    if len(distinct) == 2 and distinct <= FLAGS:
+        return False
+    fractions = sum(bool(FRACTION.fullmatch(cell)) for cell in distinct)
+    return name.lower().endswith("id") or 2 * fractions <= len(distinct)
+
+
+def _number_problem(name: str, values: np.ndarray) -> str | None:
+    if np.isnan(values[0]) and np.isnan(values).all():
+        return "empty"
+    if numbers_the_rows(name, values):
+        return "a row number"
+    if only_rise_or_fall(values):
+        raise UserError(
+            f"the rows are sorted by {name}, which never repeats. If it is an ID, set dataset.drop={name}; "
+            f"if it is a measurement, set dataset.keep={name}"
+        )
+    return None
 
 
 def _text_problem(table: Table, name: str) -> str | None:
@@ -86,8 +96,10 @@ def _text_problem(table: Table, name: str) -> str | None:
         )
     found = strays(values)
     odd, is_rare = len(found), 10 * counts[found].sum() <= count
+    has_many_numbers = distinct - odd > FEW_NUMBERS
     if odd and (
-        (is_rare and distinct - odd > FEW_NUMBERS) or (odd <= 2 and distinct - odd > FEW_NUMBERS / 2)
+        (has_many_numbers and (is_rare or _are_measured(values[:HEAD])))
+        or (odd <= 2 and distinct - odd > FEW_NUMBERS / 2)
     ):
         raise UserError(
             f"{table.place(name, int(strays(cells)[0]))} is not a number like the rest of its column: "
@@ -96,6 +108,11 @@ def _text_problem(table: Table, name: str) -> str | None:
     if 2 * distinct > count and (distinct > FEW_VALUES or distinct == count > 3):
         return "an ID, date or free text"
     return None
+
+
+def _are_measured(values: pa.ChunkedArray) -> bool:
+    """Fractions or limits, such as <0.5, unlike codes of which some happen to be digits."""
+    return 2 * pc.sum(pc.match_substring_regex(values, MEASURED)).as_py() > len(values)
 
 
 def _share_a_unit(cells: pa.ChunkedArray) -> bool:
@@ -123,5 +140,4 @@ def known_numbers(
         if name not in columns:
             row = int(strays(table.columns[name])[0])
             raise UserError(f"{table.place(name, row)} is not a number, as that column was in training")
-        check_finite(table, name, columns[name])
     return columns

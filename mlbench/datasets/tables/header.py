@@ -44,7 +44,15 @@ def _row_with_names(rows: list[list[str]], filled: list[int], expected: tuple[st
     hits = [len(names.intersection(map(loosely, set(row)))) for row in rows[:MAX_TITLE_ROWS] if names]
     usual = _usual(filled)
     candidates = [i for i, count in enumerate(hits) if count and 2 * filled[i] > usual]
-    return max(candidates, key=lambda i: hits[i], default=None)
+    best = max(candidates, key=lambda i: hits[i], default=None)
+    return None if best is None or _is_data(rows[best], rows, names) else best
+
+
+def _is_data(row: list[str], rows: list[list[str]], names: set[str]) -> bool:
+    """Whether the names in a row with numbers are values of their columns: a class given as the target."""
+    places = [position for position, cell in enumerate(row) if loosely(cell) in names]
+    others = [other for other in rows if other != row and len(other) == len(row)]
+    return any(map(is_number, row)) and all(any(other[i] == row[i] for other in others) for i in places)
 
 
 def _usual(counts: list[int]) -> int:

@@ -21,9 +21,11 @@ SCIENTIFIC = re.compile(r"-?[0-9]\.[0-9]+[eE][-+][0-9]{2}")  # how numpy.savetxt
 
 @dataclass(frozen=True)
 class Labels:
-    """``values`` has the label of each row where ``known`` is true."""
+    """``codes`` has an index into ``classes`` for each row where ``known`` is true."""
 
-    values: np.ndarray
+    name: str
+    classes: np.ndarray
+    codes: np.ndarray
     known: np.ndarray
     notes: list[str]
 
@@ -64,7 +66,7 @@ def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_
         (f"{label} ({count:,})" for label, count in sorted(zip(classes, words.counts(), strict=True))), 8
     )
     notes.insert(0, f"Target {name}, {len(classes):,} classes: {sizes}")
-    return Labels(classes.take(words.codes[known]), known, notes)
+    return Labels(name, classes, words.codes if known.all() else words.codes[known], known, notes)
 
 
 def _whole(value: str) -> str:
@@ -74,12 +76,12 @@ def _whole(value: str) -> str:
 
 
 def _blanks(values: set[str]) -> set[str]:
-    """The values that mean no label. None is a class among words, and NA among codes such as EU and AS."""
+    """The values that mean no label. None and Na are classes among words, and NA among codes such as EU."""
     others = [value for value in values if value.lower() not in BLANKS]
     if len(others) > 1 and all(map(looks_numeric, others)):
         return values.difference(others)
     are_codes = all(re.fullmatch("[A-Z]{2}", value) for value in others)
-    return {value for value in values if value.lower() in MISSING and not (value == "NA" and are_codes)}
+    return {value for value in values if value.lower() in MISSING} - {"Na", "NA" if are_codes else ""}
 
 
 def _refuse_measurements(name: str, words: Words) -> None:

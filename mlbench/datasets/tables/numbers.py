@@ -18,6 +18,7 @@ BLANKS = MISSING | {"none", "missing", "-", "--", "–", "—", ".", "#div/0!", 
 MARKS = {"point": (".", ","), "comma": (",", ".")}  # the decimal mark, and the one that groups thousands
 SPACES = " '’\xa0\u202f\u2009"
 CURRENCY = "[$€£¥₹]"
+UNIT = f"(?P<unit>{CURRENCY}|%)"
 HEAD = 200
 
 
@@ -66,12 +67,25 @@ def read_numbers(table: Table, names: list[str], options: Options, usual: str | 
                     f"set {options.prefix}decimal=point or {options.prefix}decimal=comma"
                 )
             columns[name] = ways[decimal or "point"]
+    each(lambda name: _check_values(table, name, columns[name]), columns, len(table))
     return Numbers(columns, decimal)
 
 
-def check_finite(table: Table, name: str, values: np.ndarray) -> None:
-    if len(infinite := np.flatnonzero(np.isinf(values))):
-        raise UserError(f"{table.place(name, int(infinite[0]))} is infinite: correct it, or empty the cell")
+def _check_values(table: Table, name: str, values: np.ndarray) -> None:
+    cells = table.columns[name]
+    if (infinite := np.isinf(values)).any():
+        raise UserError(f"{table.place(name, infinite.argmax())} is infinite: correct it, or empty the cell")
+    if cells.type != pa.string() or not pc.any(pc.match_substring_regex(cells, UNIT)).as_py():
+        return
+    units = pc.struct_field(pc.extract_regex(cells, UNIT), "unit")
+    first = units.drop_null()[0].as_py()
+    # Among percentages, a bare 0.3 is 30%, but 30 could be either.
+    unlike = pc.not_equal(units, first).fill_null(False).to_numpy()
+    unlike = unlike | ((first == "%") & units.is_null().to_numpy() & (np.abs(values) > 1))
+    if unlike.any():
+        raise UserError(
+            f"{table.place(name, unlike.argmax())} is not in {first} as other cells are: use one unit"
+        )
 
 
 def strays(cells: pa.ChunkedArray) -> np.ndarray:

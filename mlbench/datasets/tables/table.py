@@ -57,10 +57,10 @@ class Table:
         positions = np.flatnonzero(rows) if self.positions is None else self.positions[rows]
         return replace(self, columns=columns, block=block, positions=positions)
 
-    def place(self, name: str, row: int) -> str:
+    def place(self, name: str, row: int | np.integer) -> str:
         """A cell and where it is, to start a message with."""
         number = 1 + (row if self.positions is None else self.positions[row])
-        cell = listing([self.columns[name][row].as_py()])
+        cell = listing([self.columns[name][int(row)].as_py()])
         return f"{cell!r} in {name}, data row {number:,} of {self.path.name},"
 
     def samples(self) -> np.ndarray:

@@ -1,0 +1,57 @@
+"""Tells the columns that name or number the rows from those that measure something.
+
+In a file that was once sorted by class, such a column gives the class away, whatever the rows' order now.
+"""
+
+import re
+
+import numpy as np
+
+ID_NAME = re.compile(
+    r"(?i:(.*[\W_]|user|customer|client|patient|subject|sample|passenger|record|row)?(id|uuid|guid)|"
+    r"id[\W_].*|index|idx|row|row[\W_]?(no|num|number|names?)|#|no\.|unnamed: [0-9]+|__index_level_[0-9]+__)|"
+    r".*[a-z](Id|ID)"
+)
+SERIAL_NAME = re.compile(
+    r"(?i:(.*[\W_])?(no\.?|nr\.?|num|number|#|code|key|serial|date|timestamp))|.*[a-z](No|Nr|Number|Code|Key)"
+)
+HEAD = 1000
+FEW_ROWS = 10
+SORTED_ROWS = 20
+SURE_REPEATS = 7
+
+
+def are_whole(values: np.ndarray) -> bool:
+    """Missing values aside."""
+    return not any((np.abs(part - part.round()) > 0).any() for part in (values[:HEAD], values))
+
+
+def numbers_the_rows(name: str, values: np.ndarray) -> bool:
+    """Whether whole numbers repeat far less than measurements over their range would, or are so named.
+
+    A few repeats, gaps and empty cells are allowed for, as real numberings have them.
+    """
+    head = values[:HEAD][np.isfinite(values[:HEAD])]
+    if 5 * len(np.unique(head)) < 4 * len(head) or not are_whole(values):
+        return False
+    known = np.sort(values[np.isfinite(values)])
+    steps = np.diff(known)
+    repeats = int((steps == 0).sum())
+    if len(known) < FEW_ROWS or 10 * repeats > len(known):
+        return False
+    if SERIAL_NAME.fullmatch(name) or (steps == steps[0]).all():
+        return True
+    # A measurement repeats at least as often as numbers drawn evenly from the places that it could take.
+    unit = steps[steps > 0].min()
+    places = np.ptp(known) / (1 if (steps % unit).any() else unit) + 1
+    expected = len(known) + places * np.expm1(-len(known) / places)
+    in_runs = len(known) >= SORTED_ROWS and 10 * (steps == 1).sum() > 9 * len(steps)  # 101-150, 201-250, ...
+    return bool(in_runs or expected > 3 * repeats + SURE_REPEATS)
+
+
+def only_rise_or_fall(values: np.ndarray) -> bool:
+    """True of a numbering with wide gaps, and equally of a measurement that the file is sorted by."""
+    if len(values) < SORTED_ROWS:
+        return False
+    steps = (np.diff(part) for part in (values[:HEAD], values))
+    return all((step > 0).all() or (step < 0).all() for step in steps) and are_whole(values)
