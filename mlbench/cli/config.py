@@ -22,10 +22,11 @@ from mlbench.schema import Case, UserError
 
 @dataclass(frozen=True)
 class Composed:
-    """``config`` is the resolved config, as it is stored beside the record."""
+    """``config`` is the resolved config, and ``typed`` names the model's settings that were overridden."""
 
     case: Case
     config: dict[str, Any]
+    typed: tuple[str, ...]
 
     @property
     def results_dir(self) -> Path:
@@ -76,14 +77,14 @@ class Composer:
         for group in groups.GROUPS[:-1]:
             if not isinstance(resolved.get(group), dict):
                 raise UserError(f"the {group} config must be a block of keys")
-        fixed = [key.removeprefix("model.") for key in settings if key.startswith("model.")]
+        typed = tuple(k.removeprefix("model.") for k in settings if k.startswith(("model.", "features.")))
         names = _names(config)
         # Records are told apart by this name and their threads, so it must carry any other change.
         usual, chosen = self.base(settings)["hardware"], resolved["hardware"]
         for key in ("simd", "device"):
             if chosen.get(key) != usual.get(key):
                 names["hardware"] += f" {key}={chosen.get(key)}"
-        return Composed(to_case(resolved, names, fixed), resolved)
+        return Composed(to_case(resolved, names, typed), resolved, typed)
 
 
 @contextmanager

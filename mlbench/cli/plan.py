@@ -62,12 +62,13 @@ def make_plan(composer: Composer, sweep: Sweep, multirun: bool) -> Plan:
 
 def _jobs(composed: Composed) -> list[Job]:
     case, config = composed.case, composed.config
-    whole = Job.of(case, composed.results_dir, config, config["resume"])  # which checks dataset.folds
+    shared = composed.results_dir, config, config["resume"], composed.typed
+    whole = Job.of(case, *shared)  # which checks dataset.folds
     if not (folds := case.dataset.params.get("folds")):
         return [whole]
     if folds > overrides.MAX_CASES:
         raise UserError(f"dataset.folds={folds} is past the limit of {overrides.MAX_CASES:,} cases")
-    return [Job.of(replace(case, fold=i), composed.results_dir, config, whole.resume) for i in range(folds)]
+    return [Job.of(replace(case, fold=i), *shared) for i in range(folds)]
 
 
 def _experiment_cases(composer: Composer, experiment: Experiment, asked: Sweep) -> list[Composed]:
@@ -84,7 +85,7 @@ def _experiment_cases(composer: Composer, experiment: Experiment, asked: Sweep) 
             composed = composer.compose(settings)
             published = entry.published if _study(composed.case) in studies else {}
             case = replace(composed.case, experiment=experiment.name, published=published)
-            cases.append(Composed(case, composed.config | {"experiment": experiment.name}))
+            cases.append(Composed(case, composed.config | {"experiment": experiment.name}, composed.typed))
     for key in asked.keys() - used:
         everywhere = (overrides.spread(experiment.shared | entry.sweep | asked)[0] for entry in entries)
         known = {k for settings in everywhere for k in composer.keys(settings)}

@@ -9,7 +9,7 @@ from mlbench.results.row import Row
 
 _LONGEST_LIST = 20
 _SPREAD = ("mean", "sd", "min", "max")
-# The tables of the protocols show these.
+# The rows' labels and the tables of the protocols show these.
 _SHOWN_ELSEWHERE = {
     "accuracy_by_shots",
     "accuracy_by_step",
@@ -19,6 +19,7 @@ _SHOWN_ELSEWHERE = {
     "learn_one_ms",
     "shots",
     "spread_by_shots",
+    "typed",
 }
 
 

@@ -15,6 +15,7 @@ from mlbench.report.palette import colour
 from mlbench.report.sections import section
 from mlbench.report.text import plain
 from mlbench.results.cases import gather
+from mlbench.results.labels import describe, model_settings
 from mlbench.results.row import Row
 from mlbench.results.rows import Group
 from mlbench.results.store import Store
@@ -57,6 +58,7 @@ def _part(group: Group, sort: str | None, models: dict[str, int]) -> dict[str, A
     return {
         "section": section(group, sort, interactive=True),
         "group": group,
+        "settings": {row.label: describe(model_settings(row.record)) for row in group.rows},
         "pareto": pareto,
         "legend": {name: style for chart in pareto for name, style in chart.legend.items()},
         "curves": [*charts.protocol_charts(group, models), *charts.sweep_charts(group, models)],

@@ -31,16 +31,18 @@ def differing(settings: list[dict[str, Any]]) -> list[str]:
 
 
 def distinguishing(records: list[Result]) -> list[dict[str, Any]]:
-    """For each of one task's records, the settings that differ within its model, then those among all."""
+    """For each record, the settings that were typed or differ within its model, then those among all."""
     found: list[dict[str, Any]] = [{} for _ in records]
     for family in gather(range(len(records)), lambda i: records[i].model):
-        own = [_model_settings(records[i]) for i in family]
+        own = [model_settings(records[i]) for i in family]
         # Lacking a setting is no difference where tuning or other features explain it.
         names = [name for name in differing(own) if len({frozen(s[name]) for s in own if name in s}) > 1]
         for alike in gather(family, lambda i: (records[i].tune, records[i].features)):
-            names += differing([_model_settings(records[i]) for i in alike])
+            names += differing([model_settings(records[i]) for i in alike])
         for i, settings in zip(family, own, strict=True):
-            found[i] = {name: settings[name] for name in names if name in settings}
+            typed = records[i].details.get("typed")
+            shown = [*names, *(name for name in settings if isinstance(typed, list) and name in typed)]
+            found[i] = {name: settings[name] for name in shown if name in settings}
     common = [_common_settings(record) for record in records]
     names = differing(common)
     return [
@@ -73,7 +75,7 @@ def _run_settings(record: Result) -> dict[str, Any]:
     return data_settings(record) | {name: getattr(record, name) for name in names}
 
 
-def _model_settings(record: Result) -> dict[str, Any]:
+def model_settings(record: Result) -> dict[str, Any]:
     blocks = {"": record.params, "meta.": meta_settings(record), "features.": record.feature_params}
     return {prefix + name: value for prefix, block in blocks.items() for name, value in block.items()}
 

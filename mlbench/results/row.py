@@ -91,9 +91,6 @@ class Row:
                     found[x].append(y)
         return {x: _mean(found[x]) for x in sorted(found)}
 
-    def curve(self, name: str) -> list[float]:
-        return list(self.points(name).values())
-
     @cached_property
     def accuracy(self) -> float | None:
         """Right answers over all answers, so a larger fold weighs more."""

@@ -13,8 +13,6 @@ from mlbench.results.statistics import holm, mcnemar, tally
 from mlbench.results.store import Store
 from mlbench.schema import Result, UserError
 
-__all__ = ["SORTS", "Group", "Row", "rows"]
-
 SCORES = ("accuracy", "balanced_accuracy", "macro_f1")
 MACHINE_COSTS = ("train_seconds", "test_seconds", "latency_ms", "peak_memory_mb")
 SORTS = (*SCORES, "parameters", "model_bytes", *MACHINE_COSTS)

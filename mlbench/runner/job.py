@@ -16,22 +16,30 @@ NOT_SAVED = "model_not_saved"  # the key in a record's details that says why
 
 @dataclass(frozen=True)
 class Job:
-    """``config`` is stored beside the record."""
+    """``config`` is stored beside the record. ``typed`` names the settings that its row always shows."""
 
     case: Case
     results_dir: Path
     config: dict[str, Any]
     resume: bool
+    typed: tuple[str, ...]
     source_hash: str
     identity: str
 
     @classmethod
     def of(
-        cls, case: Case, results_dir: Path, config: dict[str, Any] | None = None, resume: bool = False
+        cls,
+        case: Case,
+        results_dir: Path,
+        config: dict[str, Any] | None = None,
+        resume: bool = False,
+        typed: tuple[str, ...] = (),
     ) -> Self:
         source = source_hash(case.dataset)
         identity = provenance.identity(case, source)
-        return cls(case, Path(results_dir).absolute(), config or asdict(case), resume, source, identity)
+        return cls(
+            case, Path(results_dir).absolute(), config or asdict(case), resume, typed, source, identity
+        )
 
     @property
     def store(self) -> Store:
@@ -58,6 +66,7 @@ class Job:
         """All that is known before the case runs. It counts as failed until it says otherwise."""
         case = self.case
         tuned = case.meta.grid if case.tune else {}
+        meta = {"scaling": case.meta.scaling} | ({"grid": tuned} if tuned else {})
         return Result(
             id=id,
             status="failed",
@@ -82,6 +91,6 @@ class Job:
             hardware=case.hardware.name,
             threads=self.threads,
             published=case.published,
-            details={"meta": {"scaling": case.meta.scaling} | ({"grid": tuned} if tuned else {})},
+            details={"meta": meta, "typed": list(self.typed)},
             environment=provenance.environment(),
         )

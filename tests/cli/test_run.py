@@ -284,3 +284,11 @@ def test_the_code_version_covers_all_that_reads_data_or_measures():
     covered = {file for pattern in provenance.MEASURING_CODE for file in provenance.PACKAGE.glob(pattern)}
     for room in ("datasets", "models", "runner"):
         assert set((provenance.PACKAGE / room).rglob("*.py")) <= covered
+
+
+def test_a_row_shows_what_was_typed_and_the_page_shows_every_setting(cli):
+    cli("run", "dataset=iris", "model=svm", "model.C=0.5")
+    cli("run", "dataset=iris", "model=bayes")
+    out = cli("report")[1]
+    assert "C=0.5" in out and "gamma" not in out and "typed" not in out
+    assert "<dt>svm C=0.5</dt><dd>C=0.5 gamma=scale" in cli("report", "--format", "html")[1]
