@@ -26,7 +26,7 @@ _ids_in_use: WeakValueDictionary[tuple[str, int], RowIds] = WeakValueDictionary(
 def _pack(values: np.ndarray) -> str:
     low, high = int(values.min()), int(values.max())
     dtype = next(t for t in _TYPES if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
-    return f"{dtype}:{base64.b64encode(zlib.compress(values.astype(dtype).tobytes())).decode()}"
+    return f"{dtype}:{base64.b64encode(zlib.compress(values.astype(dtype).tobytes(), 1)).decode()}"
 
 
 def _unpack(text: str, rows: int) -> np.ndarray:

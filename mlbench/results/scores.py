@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlbench import labels
 from mlbench.schema import Predictions
 
 
@@ -29,23 +30,20 @@ def encode(predictions: Predictions) -> tuple[np.ndarray, np.ndarray, np.ndarray
     if truth.dtype.kind in "iub" and predicted.dtype.kind in "iubf":
         exact = predicted.astype(truth.dtype)
         predicted = exact if (exact == predicted).all() else predicted  # so that class 2 is not named 2.0
-    labels = np.union1d(np.unique(truth), np.unique(predicted))
-    truth, predicted = (
-        np.searchsorted(labels, c.astype(labels.dtype, copy=False)) for c in (truth, predicted)
-    )
-    return labels, truth, predicted
+    classes, codes = labels.encode(np.concatenate([truth, predicted]))
+    return classes, codes[: len(truth)], codes[len(truth) :]
 
 
 def score(predictions: Predictions) -> Scores:
     """Balanced accuracy averages over the classes that have test rows; macro F1 also over those predicted."""
-    labels, truth, predicted = encode(predictions)
-    k = len(labels)
+    classes, truth, predicted = encode(predictions)
+    k = len(classes)
     confusion = np.bincount(truth * k + predicted, minlength=k * k).reshape(k, k)
     right, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     return Scores(
         accuracy=float(right.sum() / len(truth)),
         balanced_accuracy=float(np.mean(right[actual > 0] / actual[actual > 0])),
         macro_f1=float(np.mean(2 * right / (actual + claimed))),
-        classes=[str(label) for label in labels.tolist()],
+        classes=[str(label) for label in classes.tolist()],
         confusion=confusion.tolist(),
     )

@@ -21,6 +21,7 @@ from mlbench.schema import Case
 PACKAGE = Path(mlbench.__file__).parent
 MEASURING_CODE = (
     "schema.py",
+    "labels.py",
     "_core*.so",
     "datasets/**/*.py",
     "models/**/*.py",

@@ -1,3 +1,5 @@
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -43,6 +45,12 @@ def test_only_a_model_that_takes_bounds_is_scaled_differently_from_its_batch_fit
 def test_artmap_does_not_forget_on_a_table(cli, records):
     assert cli("run", "model=artmap", "dataset=iris", "protocol=class_incremental")[0] == 0
     assert records()[0].accuracy > 0.85
+
+
+def test_work_that_a_model_puts_off_counts_as_learning(cli, records, monkeypatch):
+    monkeypatch.setattr("mlbench.models.bayes.GaussianBayes.catch_up", lambda self: time.sleep(0.02))
+    cli("run", "model=bayes", "dataset=iris", "protocol=class_incremental")
+    assert records()[0].train_seconds >= 3 * 0.02 and records()[0].details["learn_one_ms"] >= 20
 
 
 def test_a_model_that_cannot_go_on_is_skipped(cli, toys, records):

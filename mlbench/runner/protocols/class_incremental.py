@@ -35,9 +35,9 @@ class ClassIncremental:
                 if step == 0:
                     pipeline, inputs = trial.assemble(prepare, prepare.transform(X), y)
                     declares = "classes" in inspect.signature(pipeline[-1].partial_fit).parameters
-                    pipeline[-1].partial_fit(inputs, y, **({"classes": classes} if declares else {}))
+                    _learn(pipeline, inputs, y, **({"classes": classes} if declares else {}))
                 else:
-                    _learn(pipeline, X, y)
+                    _learn(pipeline, transform(pipeline, X), y)
             train_seconds += timer.seconds
 
             last = step == len(classes) - 1
@@ -87,8 +87,12 @@ def _class_accuracies(classes: np.ndarray, truth: np.ndarray, predicted: np.ndar
     return np.where(counts > 0, right / np.maximum(counts, 1), np.nan)
 
 
-def _learn(pipeline: Pipeline, X: Any, y: np.ndarray) -> None:
-    pipeline.steps[-1][1].partial_fit(transform(pipeline, X), y)
+def _learn(pipeline: Pipeline, inputs: Any, y: np.ndarray, **options: Any) -> None:
+    """Work that a model puts off until its next prediction counts as learning."""
+    model = pipeline.steps[-1][1]
+    model.partial_fit(inputs, y, **options)
+    if hasattr(model, "catch_up"):
+        model.catch_up()
 
 
 def _learn_one_ms(trial: Trial, pipeline: Pipeline, classes: np.ndarray) -> float | None:
@@ -99,4 +103,4 @@ def _learn_one_ms(trial: Trial, pipeline: Pipeline, classes: np.ndarray) -> floa
         return None
     copy = deepcopy(pipeline)
     rows = replace(data, X_test=take(data.X_test, known), y_test=data.y_test[known])
-    return one_row_ms(replace(trial, data=rows), lambda row, label: _learn(copy, row, label))
+    return one_row_ms(replace(trial, data=rows), lambda row, label: _learn(copy, transform(copy, row), label))
