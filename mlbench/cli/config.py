@@ -93,6 +93,7 @@ def composing(config_dir: str | Path | None) -> Iterator[Composer]:
     if folder:  # where a _target_ of the user's may lie; last, so that it shadows nothing
         sys.path += [entry for entry in (str(folder), str(Path.cwd())) if entry not in sys.path]
     OmegaConf.register_new_resolver("per_dataset", _per_dataset, replace=True)
+    OmegaConf.register_new_resolver("differs", lambda first, second: first != second, replace=True)
     with hydra.initialize_config_module("mlbench.conf", version_base="1.3", job_name="mlbench"):
         yield Composer(folder)
 

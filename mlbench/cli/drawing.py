@@ -61,9 +61,10 @@ def sourcing(arguments: list[str], config_dir: str | None) -> Iterator[Source]:
 
 @contextmanager
 def _running(case: Case) -> Iterator[Watcher]:
-    say(f"Running {case.model.name} on {data_name(case)}")
+    caption = f"{case.model.name} on {data_name(case)}"
+    say(f"Running {caption}")
     with Display() as display:
-        display.begin(case)
+        display.begin(caption)
         yield display.stage
 
 
