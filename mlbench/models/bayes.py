@@ -11,7 +11,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlbench.models import progress
 from mlbench.models.base import Classifier, check_number, count_threads
-from mlbench.models.gaussians import WIDE, Densities, moments
+from mlbench.models.columns import column_range
+from mlbench.models.gaussians import Densities, moments
 from mlbench.models.state import Derives, check_array, check_sizes
 from mlbench.models.threads import blocks, spread
 from mlbench.schema import Explanation, Reference, Unsupported
@@ -50,20 +51,21 @@ class GaussianBayes(Derives, Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.__dict__.pop("classes_", None)
-        self.partial_fit(X, y)._ready()
+        self.partial_fit(X, y).catch_up()
         return self
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Add rows, of any classes. The model is the one that ``fit`` gives for all the rows so far.
 
-        After fewer rows than features, factoring the covariances waits for the next prediction.
+        Factoring the covariances waits for the next prediction, or for ``catch_up``.
         """
         self.check_params()
         first = not hasattr(self, "classes_")
         X, y = self._training_rows(X, y, reset=first)
         codes = self._make_room(y, classes, first)
-        np.minimum(self.lowest_, _extreme(np.minimum, X), out=self.lowest_)
-        np.maximum(self.highest_, _extreme(np.maximum, X), out=self.highest_)
+        lowest, highest = column_range(X)
+        np.minimum(self.lowest_, lowest, out=self.lowest_)
+        np.maximum(self.highest_, highest, out=self.highest_)
         order = np.argsort(codes.astype(np.min_scalar_type(len(self.classes_))), kind="stable")
         members = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
         n_jobs = self.n_jobs if X.size > max(THREADED_VALUES, 2**14 * len(members)) else 1
@@ -74,8 +76,6 @@ class GaussianBayes(Derives, Classifier):
         self.n_epochs_ = 1
         self.details_: dict[str, Any] = {}
         self._derived = []
-        if len(X) > max(width, WIDE):
-            self._ready()
         return self
 
     def predict_joint_log_proba(self, X: ArrayLike) -> np.ndarray:
@@ -86,12 +86,7 @@ class GaussianBayes(Derives, Classifier):
         return softmax(self.predict_joint_log_proba(X), axis=1)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        X = self._test_rows(X)
-        densities, rough = self._ready(), None
-        if min(X.shape) > WIDE and self._smoothing()[0].min() > FLOAT32_RIDGE:
-            with np.errstate(over="ignore"):
-                rough = densities.whiten.astype(np.float32)
-        best = self._by_blocks(X, lambda rows: densities.highest(rows, rough))
+        best = self._by_blocks(self._test_rows(X), self._ready().highest)
         return self.classes_[self.class_counts_ > 0][best]
 
     def explain(self, X: ArrayLike) -> list[Explanation]:
@@ -213,7 +208,10 @@ class GaussianBayes(Derives, Classifier):
         """The Gaussians of the classes that have rows, over the features that vary."""
         seen, varying, smoothing = np.flatnonzero(self.class_counts_), self._varying(), self._smoothing()
         means, priors = self.means_[seen][:, varying], self.class_counts_[seen] / self.class_counts_.sum()
-        return Densities(means, lambda i: self._covariance(seen[i], varying, *smoothing), priors, self.n_jobs)
+        rough = smoothing[0].min() > FLOAT32_RIDGE
+        return Densities(
+            means, lambda i: self._covariance(seen[i], varying, *smoothing), priors, rough, self.n_jobs
+        )
 
     def _by_blocks(self, X: np.ndarray, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         varying, pieces = self._varying(), blocks(X, self._ready().block_rows)
@@ -228,11 +226,3 @@ class GaussianBayes(Derives, Classifier):
         scores = np.full((len(X), len(self.classes_)), -np.inf)
         scores[:, self.class_counts_ > 0] = self._by_blocks(X, self._ready().logs)
         return scores
-
-
-def _extreme(pick: np.ufunc, X: np.ndarray) -> np.ndarray:
-    """``pick.reduce`` down the columns. NumPy is slow on narrow rows, so 64 of them are laid side by side."""
-    whole = len(X) // 64 * 64
-    if whole and X.flags.c_contiguous:
-        X = np.vstack([pick.reduce(X[:whole].reshape(whole // 64, -1)).reshape(64, -1), X[whole:]])
-    return pick.reduce(X)

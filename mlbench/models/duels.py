@@ -41,11 +41,8 @@ def solve_all(
         if len(rows) > (2 * BUNDLE_ROWS if lifted.shape[1] >= rbf.WIDE else NARROW_WHOLE_ROWS):
             beta, bias = Pair(lifted[rows], 1 - 2 * labels, C, max(1, threads // len(jobs))).solve(tick)
             return rows, np.abs(beta)[None], np.array([bias])
-        model = libsvm(rbf.kernel(rbf.mirror(lifted[rows]), lifted[rows]), labels, C)
-        found = np.zeros((len(classes) - 1, len(rows)))
-        found[:, model.support_] = np.abs(model.dual_coef_)
-        # For two classes alone, scikit-learn's sign favours the second.
-        return rows, found, -model.intercept_ if len(classes) == 2 else model.intercept_
+        found, intercepts = libsvm(rbf.kernel(rbf.mirror(lifted[rows]), lifted[rows]), labels, C)
+        return rows, np.abs(found), intercepts
 
     with closing(spread(solve, jobs, threads, stop)) as solved:
         for done, (job, (rows, found, intercepts)) in enumerate(zip(jobs, solved, strict=True)):

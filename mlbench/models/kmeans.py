@@ -7,13 +7,15 @@ from numpy.typing import ArrayLike
 from sklearn import config_context
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
-from mlbench.models.base import Classifier, check_number
+from mlbench.labels import encode
+from mlbench.models.base import Classifier, check_number, count_threads
 from mlbench.models.state import Derives, as_float32, check_array, check_sizes
-from mlbench.models.threads import blocks, one_thread
+from mlbench.models.threads import blocks, one_blas_thread, one_openmp_thread, spread
 from mlbench.schema import Explanation, Reference
 
-TILE = 2**22
+TILE = 2**18
 FEW_ROWS = 256
+WIDE = 64
 # Rows are shifted if their squared distance from the origin is this many times their variance.
 FAR = 1000
 
@@ -26,21 +28,28 @@ class KMeansClassifier(Derives, Classifier):
     """
 
     def __init__(
-        self, n_clusters: int = 50, batch_size: int = 4096, n_init: int = 5, random_state: int | None = 0
+        self,
+        n_clusters: int = 50,
+        batch_size: int = 4096,
+        n_init: int = 5,
+        random_state: int | None = 0,
+        n_jobs: int | None = -1,
     ) -> None:
         self.n_clusters = n_clusters
         self.batch_size = batch_size
         self.n_init = n_init
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def check_params(self) -> None:
         for name in ("n_clusters", "batch_size", "n_init"):
             check_number(name, getattr(self, name), 1, whole=True)
+        count_threads(self.n_jobs)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.check_params()
         X, y = self._training_rows(X, y, reset=True)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = encode(y)
         # float32 halves the work, and keeps its precision if the rows are moved to near the origin.
         sample = X[:: len(X) // 256 + 1].astype(np.float64)
         centre = sample.mean(axis=0)
@@ -54,7 +63,7 @@ class KMeansClassifier(Derives, Classifier):
         if len(X) <= self.n_clusters:
             clusters.set_params(reassignment_ratio=0)  # every row keeps a centroid of its own
         # The steps are too short to share: threads spend longer waiting for each other than working.
-        with one_thread():
+        with one_blas_thread(), one_openmp_thread():
             clusters.fit(self._shifted(X))
         votes = np.zeros((clusters.n_clusters, len(self.classes_)), np.int64)
         np.add.at(votes, (clusters.labels_, codes), 1)
@@ -120,8 +129,18 @@ class KMeansClassifier(Derives, Classifier):
 
     def _nearest(self, X: np.ndarray) -> np.ndarray:
         finder, half_norms = self._ready()
+
+        def by_product(rows: np.ndarray) -> np.ndarray:
+            closeness = self._shifted(rows) @ finder.cluster_centers_.T
+            closeness -= half_norms
+            return closeness.argmax(axis=1)
+
         if len(X) < FEW_ROWS:  # scikit-learn's checks would take longer than the search
-            return (self._shifted(X) @ finder.cluster_centers_.T - half_norms).argmax(axis=1)
+            return by_product(X)
+        if (
+            X.shape[1] > WIDE and X.dtype != np.float32
+        ):  # each block is converted where it is used, in the cache
+            pieces = blocks(X, max(FEW_ROWS, TILE // X.shape[1]))
+            return np.concatenate(list(spread(by_product, pieces, self.n_jobs)))
         with config_context(assume_finite=True):
-            pieces = blocks(X, max(1024, TILE // X.shape[1]))
-            return np.concatenate([finder.predict(self._shifted(block)) for block in pieces])
+            return finder.predict(self._shifted(X))

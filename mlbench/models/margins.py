@@ -11,18 +11,19 @@ between their bounds (the free rows) fit in one working set, finishing steps sol
 from collections.abc import Callable
 
 import numpy as np
-from sklearn import config_context
-from sklearn.svm import SVC
+from sklearn.svm import _libsvm
 
 from mlbench.models.rbf import Gram
 
 TOLERANCE = 1e-3
 FIRST_ROWS = 300
 STEP_ROWS = 700
+NARROW_STEP_ROWS = 400
 KEPT_ROWS = 150
 FINISH_ROWS = 3000
 NARROW_FINISH_ROWS = 1200  # with few features small steps are cheap, and starting afresh is dear
 FINISH_NEW_ROWS = 500
+DENSE = 0.9  # with this share of the first rows as support vectors, working sets would leave few rows out
 FINISH_GAP = 2.5
 # libsvm holds the kernel in float32. Under a huge C, only small steps get past that rounding.
 MAX_FINISHES = 12
@@ -33,10 +34,24 @@ PIN = -1e12
 
 def libsvm(
     gram: np.ndarray, labels: np.ndarray, C: float, tol: float = TOLERANCE, room: np.ndarray | None = None
-) -> SVC:
-    """scikit-learn's solver on a kernel matrix. A sample's upper bound is C times its ``room``."""
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        return SVC(C=C, kernel="precomputed", tol=tol, random_state=0).fit(gram, labels, room)
+) -> tuple[np.ndarray, np.ndarray]:
+    """The signed weights (classes - 1, samples) and each pair's bias, which favour the lower label.
+
+    This is the solver behind ``SVC``, whose own checks take longer than a small problem does. A sample's
+    upper bound is C times its ``room``.
+    """
+    _libsvm.set_verbosity_wrap(0)
+    support, _, _, found, biases, *_ = _libsvm.fit(
+        np.ascontiguousarray(gram, np.float64),
+        labels.astype(np.float64),
+        kernel="precomputed",
+        C=C,
+        tol=tol,
+        sample_weight=np.ones(len(gram)) if room is None else room,
+    )
+    weights = np.zeros((len(found), len(gram)))
+    weights[:, support] = found
+    return weights, biases
 
 
 class Pair:
@@ -58,6 +73,10 @@ class Pair:
             self.random.permutation(np.flatnonzero(self.signs == s))[: FIRST_ROWS // 2] for s in (1, -1)
         )
         kept, finishes = self._step(up, down, gap=2), 0
+        dense = np.count_nonzero(self.beta) > DENSE * FIRST_ROWS
+        if dense and self.gram.wide and len(self.beta) <= FINISH_ROWS:
+            (beta,), (bias,) = libsvm(self.gram.whole(), -self.signs, self.C)
+            return beta, float(bias)
         while True:
             rising, falling = self._pressures(self.active)
             gap, free = rising.max() - falling.min(), rising == falling
@@ -76,16 +95,22 @@ class Pair:
             if fits and gap < FINISH_GAP and finishes < MAX_FINISHES:
                 near = np.flatnonzero(~free & (violations > -NEAR))
                 near = near[_largest(violations[near], missing + FINISH_NEW_ROWS)]
-                work = active[np.union1d(np.flatnonzero(free), near)]
+                work = active[self._union(np.flatnonzero(free), near)]
                 self._finish(work, gap)
                 kept, finishes = kept[:0], finishes + 1
             else:
                 up, down = (
-                    np.union1d(active[self._draw(side)], kept) for side in (rising - bias, bias - falling)
+                    self._union(active[self._draw(side)], kept) for side in (rising - bias, bias - falling)
                 )
                 kept, work = self._step(up, down, gap), np.concatenate([up, down])
             if not self.gram.cached and gap < 4:
-                self.active = np.union1d(active[violations > -max(gap / 2, 2 * NEAR)], work)
+                self.active = self._union(active[violations > -max(gap / 2, 2 * NEAR)], work)
+
+    def _union(self, some: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """``np.union1d`` of row numbers, without its hashing and sorting."""
+        chosen = np.zeros(len(self.beta), bool)
+        chosen[some] = chosen[others] = True
+        return np.flatnonzero(chosen)
 
     def _pressures(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The residuals where β can rise, else -∞; and where it can fall, else ∞."""
@@ -99,7 +124,8 @@ class Pair:
         The very worst lie close together and move as one, so a step on them alone gains little.
         """
         chances = np.where(violations > 0, violations * self.random.random(len(violations)) ** 8, violations)
-        return np.append(_largest(chances, STEP_ROWS // 2), violations.argmax())
+        count = (STEP_ROWS if self.gram.wide else NARROW_STEP_ROWS) // 2
+        return np.append(_largest(chances, count), violations.argmax())
 
     def _refresh(self, bias: float) -> bool:
         """Recompute and wake the rows that may have drifted across the bias; false if there are none."""
@@ -110,14 +136,14 @@ class Pair:
         if len(rows):
             self.residual[rows] = self.signs[rows] - self.gram.sums(self.beta[support], support, rows)
             self.drift[rows] = 0
-            self.active = np.union1d(self.active, rows)
+            self.active = self._union(self.active, rows)
         return len(rows) > 0
 
     def _step(self, up: np.ndarray, down: np.ndarray, gap: float) -> np.ndarray:
         """Let β rise on ``up`` and fall on ``down``; returns the free rows that moved most."""
         up, down = up[self.beta[up] < self.upper[up]], down[self.beta[down] > self.lower[down]]
         rows, direction = np.concatenate([up, down]), np.repeat([1, -1], [len(up), len(down)])
-        step = self._improve(rows, self.beta[rows], direction, np.clip(gap / 10, TOLERANCE / 2, 1))
+        step = self._improve(rows, self.beta[rows], direction, np.clip(gap / 6, TOLERANCE / 2, 1))
         free = (self.beta[rows] > self.lower[rows]) & (self.beta[rows] < self.upper[rows])
         return rows[free][_largest(np.abs(step[free]), KEPT_ROWS)]
 
@@ -143,10 +169,8 @@ class Pair:
         room = np.concatenate([np.abs(limit - start) / C, [1 + max(0, -owed), 1 + max(0, owed)]])
         gram[n, :n] = gram[:n, n] = (direction - self.residual[rows] - K @ (before - start)) / (C * room[n])
         gram[n, n] = gram[n + 1, n + 1] = PIN / C
-        model = libsvm(gram, np.concatenate([direction, [1, -1]]), C, tol, room)
-        moves = np.zeros(n + 2)
-        moves[model.support_] = model.dual_coef_[0]
-        step = start - before + moves[:n]
+        moves, _ = libsvm(gram, -np.concatenate([direction, [1, -1]]), C, tol, room)
+        step = start - before + moves[0, :n]
         self._move(rows, step, K @ step)
         return step
 

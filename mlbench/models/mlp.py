@@ -6,10 +6,15 @@ from torch import Tensor
 from torch.nn.functional import linear
 
 from mlbench.models.base import check_choice, check_number
-from mlbench.models.network import Network, Shapes, Weights, column_moments
+from mlbench.models.columns import column_moments
+from mlbench.models.network import Network, Shapes, Weights
 from mlbench.models.network_optimisers import AdamW
+from mlbench.models.state import check_bounds
+from mlbench.models.threads import blocks, spread
 
 WIDE = 256  # features from which bfloat16 pays, and its rounding averages out
+BLOCK_ROWS = 256
+FEW_ROWS = 16
 
 
 class MLP(Network):
@@ -62,11 +67,7 @@ class MLP(Network):
         check_number("hidden", self.hidden, 1, whole=True)
         check_number("smoothing", self.smoothing, 0, 1)
         check_choice("precision", self.precision, ("auto", "float32"))
-        if self.bounds is not None:
-            if np.shape(self.bounds) != (2,):
-                raise ValueError(f"bounds must be None or (low, high), not {self.bounds!r}")
-            check_number("the low end of bounds", self.bounds[0], np.finfo(float).min)
-            check_number("the high end of bounds", self.bounds[1], self.bounds[0], open_low=True)
+        check_bounds(self.bounds)
 
     @property
     def coefs_(self) -> list[np.ndarray]:
@@ -77,6 +78,20 @@ class MLP(Network):
     def intercepts_(self) -> list[np.ndarray]:
         """The biases that go with ``coefs_``."""
         return [self.weights_["hidden.bias"] - self.offset_ @ self.coefs_[0], self.weights_["output.bias"]]
+
+    def _outputs(self, rows: np.ndarray) -> np.ndarray:
+        """On a CPU, NumPy multiplies large blocks: torch's BLAS is much slower on some processors."""
+        device = self._prediction_device()
+        if len(rows) <= FEW_ROWS or device.type != "cpu":
+            return super()._outputs(rows)
+        w, scaled = self.weights_, self._scaler(rows.dtype, device)
+
+        def forward(block: np.ndarray) -> np.ndarray:
+            hidden = scaled(block).numpy() @ w["hidden.weight"].T
+            hidden += w["hidden.bias"]
+            return hidden.clip(0, np.inf, out=hidden) @ w["output.weight"].T + w["output.bias"]
+
+        return np.concatenate(list(spread(forward, blocks(rows, BLOCK_ROWS), self._threads(len(rows)))))
 
     def _shapes(self) -> Shapes:
         return {

@@ -17,6 +17,7 @@ from mlbench.models import network_training as training
 from mlbench.models.base import Classifier, check_choice, check_number, count_threads
 from mlbench.models.network_optimisers import Optimiser
 from mlbench.models.state import check_array, check_sizes
+from mlbench.models.threads import blocks
 
 Shapes = dict[str, tuple[int, ...]]
 Weights = dict[str, Tensor]
@@ -110,7 +111,7 @@ class Network(Classifier, ABC):
 
     def outputs(self, X: ArrayLike) -> np.ndarray:
         """The last layer before softmax, (n, classes), always computed in float32."""
-        return self._apply(lambda w, x: self._forward(w, x, None), self._test_rows(X))
+        return self._outputs(self._test_rows(X))
 
     @property
     def n_parameters_(self) -> int:
@@ -213,28 +214,18 @@ class Network(Classifier, ABC):
         """Where it was trained, or the CPU for a model that has moved to a machine without a GPU."""
         return torch.device("cuda" if self.device == "cuda" and torch.cuda.is_available() else "cpu")
 
+    def _outputs(self, rows: np.ndarray) -> np.ndarray:
+        return self._apply(lambda w, x: self._forward(w, x, None), rows)
+
     def _apply(self, function: Callable[[Weights, Tensor], Tensor], rows: np.ndarray) -> np.ndarray:
         """``function`` of the weights and the scaled rows, a block of rows at a time."""
         device = self._prediction_device()
         w, scaled = self._tensors(device), self._scaler(rows.dtype, device)
         size = min(max(BLOCK_VALUES // rows.shape[1], 16), 256)
         with training.running_on(device, self._threads(min(len(rows), size))), torch.inference_mode():
-            blocks = [function(w, scaled(rows[at : at + size])) for at in range(0, len(rows), size)]
-            return torch.cat(blocks).cpu().numpy()
+            return torch.cat([function(w, scaled(block)) for block in blocks(rows, size)]).cpu().numpy()
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
     """``array`` as float32 on ``device``, sharing its memory where it can."""
     return torch.from_numpy(np.require(array, np.float32, ("C", "W"))).to(device)
-
-
-def column_moments(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and variance in float64, without a float copy of all the rows."""
-    first = rows[0].astype(np.float64)
-    total, squares = np.zeros((2, rows.shape[1]))
-    for block in np.array_split(rows, min(len(rows), 1 + rows.size // BLOCK_VALUES)):
-        deviations = block - first
-        total += deviations.sum(axis=0)
-        squares += np.einsum("ij,ij->j", deviations, deviations)
-    shift = total / len(rows)
-    return first + shift, np.maximum(squares / len(rows) - shift**2, 0)

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mlbench.models.columns import column_moments
 from mlbench.models.images import check_image_shape, image_size
-from mlbench.models.network import Network, Weights, column_moments
+from mlbench.models.network import Network, Weights
 
 
 class ImageNetwork(Network):

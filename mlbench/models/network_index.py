@@ -60,10 +60,6 @@ def train_head(
 def best_rows(head: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each query, the head's highest-scoring row and that score."""
     vectors = torch.from_numpy(head).float()
-    found = [
-        (block @ vectors.T).max(dim=1)
-        for block in torch.from_numpy(queries).split(1 + MOST_SCORES // len(head))
-    ]
-    return torch.cat([best.indices for best in found]).numpy(), torch.cat(
-        [best.values for best in found]
-    ).numpy()
+    pieces = torch.from_numpy(queries).split(1 + MOST_SCORES // len(head))
+    scores, places = zip(*((block @ vectors.T).max(dim=1) for block in pieces), strict=True)
+    return torch.cat(places).numpy(), torch.cat(scores).numpy()

@@ -11,13 +11,18 @@ from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
+from mlbench.labels import encode
 from mlbench.models.base import Classifier, check_choice, check_number
+from mlbench.models.columns import column_range
 from mlbench.models.state import Derives, as_float32, check_array, check_sizes
 from mlbench.schema import Unsupported
 
 LEAF = -1
 # While a tree grows, scikit-learn holds a float64 for every class in every node.
 MAX_GROWING_SHARES = 2**29
+# scikit-learn splits in float32, and takes values within 1e-7 for equal. A column is moved to [0, 2) first
+# if its range is this many times smaller than its largest value, or than 1.
+CRAMPED = 1024
 NODE_ARRAYS = ("left_", "right_", "feature_", "threshold_", "node_rows_", "outcome_")
 
 
@@ -25,8 +30,9 @@ class Trees(Derives, Classifier):
     """One or more decision trees, laid end to end.
 
     Tree t has the nodes from ``roots_[t]`` to ``roots_[t + 1]``. For each node, ``left_`` and ``right_`` are
-    its children, counted from its root (-1 in a leaf); a row goes left if its value of ``feature_``, as a
-    float32, is at most ``threshold_``; and ``node_rows_`` counts the distinct training rows that reached it.
+    its children, counted from its root (-1 in a leaf); a row goes left if its value of ``feature_`` is at
+    most ``threshold_``; and ``node_rows_`` counts the distinct training rows that reached it. Values are
+    compared as the float32 of (value - ``origin_``) / ``unit_``, which are 0 and 1 for most features.
     A leaf's class shares are ``shares_[outcome_]``; a fork's ``outcome_`` is its majority class.
     """
 
@@ -60,6 +66,8 @@ class Trees(Derives, Classifier):
         check_array(self, "right_", "i", (count,))
         check_array(self, "feature_", "i", (count,), 0, width - 1)
         check_array(self, "threshold_", "f", (count,))
+        check_array(self, "origin_", "f", (width,))
+        check_array(self, "unit_", "f", (width,), np.finfo(float).tiny)
         check_array(self, "node_rows_", "i", (count,), 0)
         sizes = np.repeat(np.diff(roots), np.diff(roots))
         places = np.arange(count) - np.repeat(roots[:-1], np.diff(roots))
@@ -71,7 +79,7 @@ class Trees(Derives, Classifier):
         """The rows in float32, and each row's class index."""
         self.check_params()
         X, y = self._training_rows(X, y, reset=True)
-        classes, codes = np.unique(y, return_inverse=True)
+        classes, codes = encode(y)
         leaves = min(len(X) // self.min_samples_leaf, 2 ** min(self.max_depth or 62, 62))
         if 2 * leaves * len(classes) > MAX_GROWING_SHARES:
             raise Unsupported(
@@ -79,7 +87,18 @@ class Trees(Derives, Classifier):
                 f"{MAX_GROWING_SHARES * 8 // 2**30} GiB to grow; set max_depth or raise min_samples_leaf"
             )
         self.classes_ = classes
-        return as_float32(X), codes
+        low, high = column_range(X)
+        span = high - low
+        cramped = (span > 0) & (span * CRAMPED < np.maximum(np.maximum(-low, high), 1))
+        self.origin_ = np.where(cramped, low, 0)
+        self.unit_ = np.exp2(np.floor(np.log2(np.where(cramped, span, 1))))
+        return self._as_split(X), codes
+
+    def _as_split(self, X: np.ndarray) -> np.ndarray:
+        """Rows as the trees compare them."""
+        if np.count_nonzero(self.origin_) or np.count_nonzero(self.unit_ - 1):
+            X = (X - self.origin_) / self.unit_
+        return as_float32(X)
 
     def _grow(
         self, X: np.ndarray, codes: np.ndarray, seed: Any, weights: np.ndarray | None = None
@@ -115,6 +134,7 @@ class Trees(Derives, Classifier):
         *arrays, mixed, shares, depths = zip(*grown, strict=True)
         for name, parts in zip(NODE_ARRAYS, arrays, strict=True):
             setattr(self, name, np.concatenate(parts))
+        self.threshold_ = self.threshold_ * self.unit_[self.feature_] + self.origin_[self.feature_]
         self.roots_ = np.cumsum([0, *map(len, arrays[0])])
         self.shares_ = np.vstack([np.eye(len(self.classes_)), *shares])
         places = np.concatenate([root + leaves for root, leaves in zip(self.roots_, mixed, strict=False)])
@@ -138,7 +158,8 @@ class Trees(Derives, Classifier):
         tree_type, node_type = _pickled_form()
         nodes = np.zeros(part.stop - part.start, node_type)
         nodes["left_child"], nodes["right_child"] = self.left_[part], self.right_[part]
-        nodes["feature"], nodes["threshold"] = self.feature_[part], self.threshold_[part]
+        nodes["feature"] = feature = self.feature_[part]
+        nodes["threshold"] = (self.threshold_[part] - self.origin_[feature]) / self.unit_[feature]
         tree = tree_type(self.n_features_in_, np.ones(1, np.intp), 1)
         values = np.zeros((len(nodes), 1, 1))
         tree.__setstate__({"max_depth": 0, "node_count": len(nodes), "nodes": nodes, "values": values})
@@ -146,7 +167,7 @@ class Trees(Derives, Classifier):
 
     def _votes(self, X: np.ndarray) -> np.ndarray:
         """The trees' mean class shares, of shape (rows, classes)."""
-        X = as_float32(X)
+        X = self._as_split(X)
         leaves = np.stack([tree.apply(X) for tree in self._ready()]) + self.roots_[:-1, None]
         outcomes = self.outcome_.take(leaves).T.ravel()
         starts = np.arange(0, leaves.size + 1, len(leaves), dtype=np.int32)

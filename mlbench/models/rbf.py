@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 from mlbench.models.threads import blocks, spread
 
 TILE = 2**17
+BAND = 256
 # From this many features on, a kernel value costs more to compute than to fetch from memory.
 WIDE = 48
 CACHED_VALUES = 2**27
@@ -49,6 +50,18 @@ class Gram:
         self.cached = self.wide and capacity >= min(most_rows, len(lifted))
         self.table = np.empty((capacity if self.cached else 0, len(lifted)), lifted.dtype)
         self.slots = np.full(len(lifted), -1)
+
+    def whole(self) -> np.ndarray:
+        """All of K, in float64. Each band of rows is computed up to the diagonal, and reflected."""
+        K = np.empty((len(self.lifted), len(self.lifted)))
+
+        def band(start: int) -> None:
+            stop = start + BAND
+            values = kernel(mirror(self.lifted[start:stop].copy()), self.lifted[:stop])
+            K[start:stop, :stop], K[:start, start:stop] = values, values[:, :start].T
+
+        list(spread(band, range(0, len(K), BAND)[::-1], self.n_jobs))
+        return K
 
     def square(self, rows: np.ndarray, out: np.ndarray) -> None:
         """Write K[rows, rows] to ``out``."""

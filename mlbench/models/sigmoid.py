@@ -1,5 +1,7 @@
 """One layer of sigmoid or tanh units, trained one sample at a time. docs/sigmoid.md derives the update."""
 
+import math
+import time
 from typing import Any, Self
 
 import numpy as np
@@ -9,18 +11,16 @@ from sklearn.utils import check_random_state
 from mlbench.models import progress
 from mlbench.models.base import Classifier, check_choice, check_number
 from mlbench.models.checkpoints import Checkpoints
-from mlbench.models.state import check_array, check_sizes
+from mlbench.models.columns import column_range
+from mlbench.models.descent import BLOCK, GAINS, descend
+from mlbench.models.state import Derives, check_array, check_bounds, check_sizes
 from mlbench.models.threads import blocks, one_blas_thread
 
-BLOCK = 64
-SWEEP_OUTPUTS = 1024
 TILE = 2**18
-# Both activations are a tanh, which cannot overflow: sigmoid(z) = (1 + tanh(z / 2)) / 2. With
-# u = tanh(gain * z) and targets s = ±1, the error is gain * (u - s) and the slope is gain² * (1 - u²).
-GAINS = {"sigmoid": 0.5, "tanh": 1.0}
+ON, OFF = np.float32(1), np.float32(-1)
 
 
-class SigmoidNetwork(Classifier):
+class SigmoidNetwork(Derives, Classifier):
     """A unit for each class, trained by per-sample gradient descent on the squared error.
 
     Inputs are scaled to [0, 1] by ``bounds``, or else by each feature's range in the first rows seen. With
@@ -50,10 +50,7 @@ class SigmoidNetwork(Classifier):
         check_choice("activation", self.activation, GAINS)
         check_number("learning_rate", self.learning_rate, 0, open_low=True)
         check_number("epochs", self.epochs, 1, whole=True)
-        if self.bounds is not None and not (
-            np.shape(self.bounds) == (2,) and -np.inf < self.bounds[0] < self.bounds[1] < np.inf
-        ):
-            raise ValueError(f"bounds must be (low, high) with low < high, not {self.bounds!r}")
+        check_bounds(self.bounds)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.__dict__.pop("classes_", None)
@@ -64,11 +61,16 @@ class SigmoidNetwork(Classifier):
         if history:
             self.weights_ = history[-1]["weights"].copy()
             self.details_["resumed_after_epoch"] = len(history)
+            self.details_["resumed_seconds"] = float(sum(entry["seconds"] for entry in history))
         for epoch in range(len(history), self.epochs):
+            start = time.perf_counter()
             order = np.random.default_rng([self.seed_, 1, epoch]).permutation(len(X))
             with one_blas_thread():
                 loss = self._descend(X, codes, order)
-            history.append({"weights": self.weights_.copy(), "loss": np.array(loss)})
+            seconds = time.perf_counter() - start
+            history.append(
+                {"weights": self.weights_.copy(), "loss": np.array(loss), "seconds": np.array(seconds)}
+            )
             saved.save(epoch, history[-1])
             progress.report(epoch + 1, self.epochs)
         self.n_epochs_ = self.epochs
@@ -98,7 +100,8 @@ class SigmoidNetwork(Classifier):
         check_array(self, "scale_", "f", (width,), 0)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if name != "weights_by_epoch_"}
+        state = super().__getstate__()
+        state.pop("weights_by_epoch_", None)
         return state | {"checkpoint_dir": None} if hasattr(self, "classes_") else state
 
     def _begin(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None) -> tuple[np.ndarray, np.ndarray]:
@@ -107,12 +110,13 @@ class SigmoidNetwork(Classifier):
         self.check_params()
         X, y = self._training_rows(X, y, reset=first)
         if first:
-            low, high = (X.min(axis=0), X.max(axis=0)) if self.bounds is None else self.bounds
+            low, high = column_range(X) if self.bounds is None else self.bounds
             self.low_ = np.full(X.shape[1], low, np.float64)
             span = high - self.low_
             self.scale_ = 1 / np.where(span > 0, span, span.max() or 1)
             self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
             self.weights_ = np.empty((0, 1 + X.shape[1]), np.float32)
+            self._derived = []
             self.n_epochs_ = 1
             self.details_: dict[str, Any] = {}
         codes, moved = self._add_classes(y, classes)
@@ -124,78 +128,46 @@ class SigmoidNetwork(Classifier):
             self.n_parameters_ = weights.size
         return X, codes
 
+    def _derive(self) -> tuple[bool, np.ndarray]:
+        """Whether rows need a shift. Those that need none, and fit float32, are scaled in float32."""
+        with np.errstate(over="ignore"):
+            return bool(self.low_.any()), self.scale_.astype(np.float32)
+
     def _inputs(self, X: np.ndarray) -> np.ndarray:
         """Scaled rows, each after a 1 for the bias."""
         inputs = np.empty((len(X), 1 + X.shape[1]), np.float32)
         inputs[:, 0] = 1
-        shifted = X - self.low_ if self.low_.any() else X
-        np.multiply(
-            shifted, self.scale_.astype(np.promote_types(shifted.dtype, np.float32)), out=inputs[:, 1:]
-        )
+        shift, scale = self._ready()
+        if shift or X.itemsize > 4:
+            X, scale = X - self.low_ if shift else X, self.scale_
+        np.multiply(X, scale, out=inputs[:, 1:])
         return inputs
 
     def _descend(self, X: np.ndarray, codes: np.ndarray, order: np.ndarray) -> float:
         """Update the weights after each row of ``order``; returns the mean loss."""
         gain, loss = GAINS[self.activation], 0.0
         for rows in blocks(order, BLOCK * max(1, TILE // BLOCK // sum(self.weights_.shape))):
-            signs = np.full((len(rows), len(self.classes_)), -1, np.float32)
-            signs[np.arange(len(rows)), codes[rows]] = 1
+            signs = np.where(codes.take(rows)[:, None] == np.arange(len(self.classes_)), ON, OFF)
             loss += descend(
                 self.weights_, self._inputs(X.take(rows, axis=0)), signs, gain, self.learning_rate
             )
-        if not np.isfinite(loss):
+        if not math.isfinite(loss):
             raise ValueError("training diverged: lower learning_rate, or give bounds that cover the rows")
         return loss / len(order)
 
     def _labels(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The class of the unit with the largest sum. Scaling the weights saves scaling the rows."""
-        shift = self.low_.any()
+        """The class of the unit with the largest sum. Rows or weights are scaled, whichever are fewer."""
+        if len(X) <= len(weights):
+            return self.classes_.take(self._inputs(X).dot(weights.T).argmax(axis=1))
+        shift = self._ready()[0]
         dtype = np.dtype(np.float64) if shift else np.promote_types(X.dtype, np.float32)
-        scaled, best = (weights[:, 1:] * self.scale_.astype(dtype)).T, []
+        scaled, biases = (weights[:, 1:] * self.scale_.astype(dtype)).T, weights[:, 0].astype(dtype)
+        best = []
         for block in blocks(X, max(256, TILE // sum(weights.shape))):
-            sums = (block - self.low_ if shift else block.astype(dtype, copy=False)) @ scaled
-            sums += weights[:, 0]
+            if len(weights) > X.shape[1]:  # a column of ones costs less than adding the biases
+                sums = self._inputs(block) @ weights.T
+            else:
+                sums = (block - self.low_ if shift else block.astype(dtype, copy=False)) @ scaled
+                sums += biases
             best.append(sums.argmax(axis=1))
         return self.classes_.take(np.concatenate(best))
-
-
-def descend(weights: np.ndarray, inputs: np.ndarray, signs: np.ndarray, gain: float, rate: float) -> float:
-    """Per-sample gradient descent on ``weights``, in place, a block at a time; returns the summed loss.
-
-    Sample i's sums under the weights that the samples before it have left are its sums under the block's
-    first weights, minus rate * Σ_{j<i} (x_i · x_j) δ_j. Each sweep of that equation settles at least one
-    more δ for good, and a sweep that changes nothing has found them all: those of the plain loop.
-    """
-    step = rate * gain**3
-    sweep = max(1, min(BLOCK, SWEEP_OUTPUTS // len(weights)))
-    earlier = np.tri(min(BLOCK, len(inputs)), k=-1, dtype=inputs.dtype) * float(-step * gain)
-    loss = 0.0
-    for block, targets in zip(blocks(inputs, BLOCK), blocks(signs, BLOCK), strict=True):
-        sums = block @ weights.T
-        sums *= gain
-        pull = block @ block.T
-        pull *= earlier[: len(block), : len(block)]
-        deltas = np.zeros_like(sums)
-        for start in range(0, len(block), sweep):
-            part = slice(start, start + sweep)
-            base = sums[part] + pull[part, :start] @ deltas[:start] if start else sums[part]
-            deltas[part], errors = _settle(base, pull[part, part], targets[part])
-            loss += float(np.vdot(errors, errors))
-        deltas *= step
-        weights -= deltas.T @ block
-    return loss * gain**2 / 2
-
-
-def _settle(base: np.ndarray, pull: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    one, sums, last = np.ones_like(base), base.copy(), b""
-    for _ in range(len(base)):
-        np.tanh(sums, sums)
-        errors = sums - targets
-        deltas = one - sums * sums
-        deltas *= errors
-        if (current := deltas.tobytes()) == last:
-            break
-        last = current
-        sums = pull.dot(deltas)
-        sums += base
-    return deltas, errors

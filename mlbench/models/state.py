@@ -19,11 +19,25 @@ class Derives:
             self._derived[:] = [self._derive()]
         return self._derived[0]
 
+    def catch_up(self) -> None:
+        """Do now what ``partial_fit`` left for the next prediction."""
+        self._ready()
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_derived"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _derived=[])
+
+
+def check_bounds(bounds: Any) -> None:
+    """Refuse ``bounds`` that are not None or a finite (low, high)."""
+    try:
+        if bounds is None or (len(bounds) == 2 and -np.inf < bounds[0] < bounds[1] < np.inf):
+            return
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"bounds must be None or (low, high) with low < high, not {bounds!r}")
 
 
 def as_float32(X: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from mlbench.labels import encode
 from mlbench.models import rbf
 from mlbench.models.base import Classifier, check_choice, check_number, count_threads
 from mlbench.models.duels import solve_all
@@ -52,7 +53,7 @@ class KernelSVM(Derives, Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.check_params()
         X, y = self._training_rows(X, y, reset=True)
-        classes, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        classes, codes = encode(y)
         if len(classes) * max(len(X), len(classes)) > MAX_WEIGHTS:
             raise Unsupported(
                 f"{len(X):,} rows of {len(classes):,} classes need {len(X) * len(classes):,} weights, "
@@ -69,7 +70,7 @@ class KernelSVM(Derives, Classifier):
         if self.precision_ == "float64":
             lifted = rbf.lift(X, self.centre_, self.gamma_, np.float64)
         order = np.argsort(codes, kind="stable")
-        members = np.split(order, np.cumsum(sizes)[:-1])
+        members = np.split(order, np.bincount(codes).cumsum()[:-1])
         weights, self.biases_ = solve_all(lifted, members, float(self.C), count_threads(self.n_jobs))
         self.classes_ = classes
         self.support_ = order[np.count_nonzero(weights, axis=0)[order] > 0]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from threading import Event
+from threading import Event, Lock
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -15,18 +15,42 @@ Outcome = TypeVar("Outcome")
 
 
 @cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
+def _libraries(kind: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=kind)
 
 
-def one_blas_thread() -> Any:
-    """A context for small matrix products, which lose more to waking threads than they gain."""
-    return _libraries().select(user_api="blas").limit(limits=1)
+class _OneBlasThread:
+    """A context for small matrix products, which lose more to waking threads than they gain.
+
+    The limit is the whole process's, so the first caller to enter sets it and the last to leave lifts it.
+    """
+
+    def __init__(self) -> None:
+        self.lock, self.callers = Lock(), 0
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.callers:
+                self.limit = _libraries("blas").limit(limits=1)
+            self.callers += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.callers -= 1
+            if not self.callers:
+                self.limit.restore_original_limits()
 
 
-def one_thread() -> Any:
-    """Likewise, for OpenMP as well."""
-    return _libraries().limit(limits=1)
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
+def one_blas_thread() -> _OneBlasThread:
+    return _ONE_BLAS_THREAD
+
+
+def one_openmp_thread() -> Any:
+    """Likewise for OpenMP, whose limit is the calling thread's own."""
+    return _libraries("openmp").limit(limits=1)
 
 
 def spread(

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlbench.models.nodes import LEAF, Trees
-from mlbench.models.state import as_float32
 from mlbench.models.threads import blocks
 from mlbench.schema import Explanation, Reference, Split
 
@@ -41,7 +40,7 @@ class DecisionTree(Trees):
         """The leaf that each row reaches."""
         X = self._test_rows(X)
         tree = self._ready()[0]
-        return np.concatenate([tree.apply(as_float32(block)) for block in blocks(X, TILE // X.shape[1])])
+        return np.concatenate([tree.apply(self._as_split(block)) for block in blocks(X, TILE // X.shape[1])])
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         leaves = self.apply(X)

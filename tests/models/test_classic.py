@@ -7,6 +7,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_iris, make_classification
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from mlbench.models import progress
 from mlbench.models.bayes import GaussianBayes
@@ -14,6 +15,7 @@ from mlbench.models.forest import RandomForest
 from mlbench.models.kmeans import KMeansClassifier
 from mlbench.models.sigmoid import SigmoidNetwork
 from mlbench.models.svm import KernelSVM
+from mlbench.models.threads import spread
 from mlbench.models.tree import DecisionTree
 
 MODELS = {
@@ -81,10 +83,26 @@ def test_bytes_give_what_their_values_give(model):
     assert (model.fit(rows, Y).predict(rows) == clone(model).fit(rows * 1.0, Y).predict(rows * 1.0)).all()
 
 
-@pytest.mark.parametrize("name", ["bayes", "sigmoid", "kmeans"])
-def test_a_large_offset_changes_nothing(name):
-    near, far = (clone(MODELS[name]).fit(rows, Y).predict(rows) for rows in (X, X + 1e8))
+def test_a_large_offset_changes_nothing(model):
+    near, far = (model.fit(rows, Y).predict(rows) for rows in (X, X + 1e8))
     assert np.mean(near == far) > 0.98
+
+
+@pytest.mark.parametrize("name", ["tree", "forest"])
+@pytest.mark.parametrize(("offset", "unit"), [(1.7e9, 1), (0, 1e-9), (-5, 1e-9)])
+def test_trees_split_a_column_too_fine_for_float32_and_say_where_in_its_own_units(name, offset, unit):
+    rows = offset + unit * np.repeat([[0.0, 0], [1, 0]], 20, axis=0)
+    model = restored(clone(MODELS[name]).fit(rows, np.arange(40) // 20))
+    assert model.predict(offset + unit * np.array([[0.4, 0], [0.6, 0]])).tolist() == [0, 1]
+    assert (model.threshold_[0] - offset) / unit == pytest.approx(0.5, rel=1e-5)
+
+
+def test_callers_on_several_threads_leave_the_blas_limit_as_it_was():
+    with threadpool_limits(2, "blas"):
+        first, second = (spread(abs, [1], 1) for _ in range(2))
+        for call in (first, second, first, second):
+            next(call, None)
+        assert {found["num_threads"] for found in threadpool_info() if found["user_api"] == "blas"} == {2}
 
 
 @pytest.mark.parametrize("name", ["bayes", "svm", "sigmoid"])

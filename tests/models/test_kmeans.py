@@ -20,6 +20,13 @@ def test_is_minibatch_kmeans_with_a_majority_vote():
     assert model.details_["classes_without_centroid"] == sorted(set(range(10)) - set(labels))
 
 
+def test_wide_bytes_get_the_nearest_centroid():
+    rows = np.tile(X, 2).astype(np.uint8)
+    model = KMeansClassifier(7).fit(rows, Y)
+    nearest = np.linalg.norm(rows[:, None] - model.centroids_, axis=2).argmin(axis=1)
+    assert (model.predict(rows) == model.centroid_labels_[nearest]).all()
+
+
 def test_fewer_rows_than_clusters():
     assert KMeansClassifier().fit(X[:5], Y[:5]).predict(X[:5]).tolist() == Y[:5].tolist()
 

@@ -4,7 +4,8 @@ from scipy.special import expit
 from sklearn.datasets import load_digits
 
 from mlbench.models import progress
-from mlbench.models.sigmoid import GAINS, SigmoidNetwork, descend
+from mlbench.models.descent import GAINS, descend
+from mlbench.models.sigmoid import SigmoidNetwork
 
 X, Y = (part[:300] for part in load_digits(return_X_y=True))
 ACTIVATIONS = {
@@ -79,6 +80,7 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, damaged):
         (last,) = tmp_path.glob("*/epoch-3.npz")
         last.write_bytes(last.read_bytes()[:500])
     resumed, whole = (SigmoidNetwork(epochs=6, checkpoint_dir=at).fit(X, Y) for at in (tmp_path, None))
+    assert resumed.details_.pop("resumed_seconds") > 0
     assert resumed.details_ == whole.details_ | {"resumed_after_epoch": 2 if damaged else 3}
     np.testing.assert_array_equal(resumed.weights_by_epoch_, whole.weights_by_epoch_)
     np.testing.assert_array_equal(resumed.weights_, whole.weights_)

@@ -28,7 +28,7 @@ def noisy(sizes, width, noise=0.3, seed=0):
 
 def assert_like_svc(X, y, test, **params):
     ours, peer = KernelSVM(**params).fit(X, y), SVC(**{"C": 10} | params, tol=1e-4).fit(X, y)
-    assert np.mean(ours.predict(test) == peer.predict(test)) >= 0.998
+    assert np.mean(ours.predict(test) == peer.predict(test)) >= 0.999
     assert np.mean(np.abs(ours.decision_function(test) - peer.decision_function(test)) < 0.01) > 0.99
     if len(np.unique(X, axis=0)) == len(X):  # equal rows can share a weight in any way
         assert len(np.setxor1d(ours.support_, peer.support_)) <= 2 + 0.01 * len(peer.support_)
@@ -42,6 +42,7 @@ def assert_like_svc(X, y, test, **params):
         ([1200, 1000], 2, {}),
         ([900, 900], 16, {"C": 1}),
         ([600, 600], 60, {}),
+        ([500, 450], 300, {}),
         ([1500, 1], 4, {}),
         ([800, 700], 3, {"C": 1e-3}),
         ([800, 700], 3, {"C": 300, "gamma": 5.0}),

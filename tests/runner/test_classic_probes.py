@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from mlbench.models.forest import RandomForest
+from mlbench.models.preprocessing import Preprocessor
 from mlbench.models.sigmoid import SigmoidNetwork
 from mlbench.models.tree import DecisionTree
 from mlbench.runner.probes.disagreement import disagreement, spread_over_seeds, twins
@@ -18,7 +18,7 @@ X, Y = load_iris(return_X_y=True)
 
 def fitted(model, rows=X, labels=Y):
     data = Dataset(rows[::2], labels[::2], rows[1::2], labels[1::2], np.arange(len(rows) // 2))
-    pipeline = Pipeline([("prepare", FunctionTransformer()), ("model", model)])
+    pipeline = Pipeline([("prepare", Preprocessor("none")), ("model", model)])
     return pipeline.fit(data.X_train, data.y_train), data
 
 
@@ -39,6 +39,7 @@ def test_the_study_uses_all_rows_and_forests_shrink_its_disagreement():
     assert found["disagreement_train_accuracy"] == [1, 1]
     point = found["divergent_point"]
     assert len(set(point["labels"])) == len(point["paths"]) == 2
+    assert point["features"] == ["x0", "x1", "x2", "x3"]
     for split in point["paths"][0] + point["paths"][1]:
         assert (point["values"][split["feature"]] <= split["threshold"]) == split["below"]
     forests = spread_over_seeds(RandomForest(50), X, Y, 0, pairs=4)

@@ -95,6 +95,8 @@ def disagreement(pipeline: Pipeline, data: Dataset, seed: int) -> dict[str, Any]
             "values": pair.point.tolist(),
             "labels": [fit.predict(row).tolist()[0] for fit in fits],
         }
+        if "features" not in pipeline.named_steps:
+            found["divergent_point"]["features"] = pipeline[0].get_feature_names_out().tolist()
         if hasattr(model, "explain"):
             found["divergent_point"]["paths"] = [
                 [asdict(s) for s in fit.explain(row)[0].path] for fit in fits
@@ -109,12 +111,10 @@ def _axes(X: np.ndarray) -> np.ndarray:
 
 def _cells(axis: np.ndarray, feature: int, *fits: Any) -> tuple[np.ndarray, np.ndarray]:
     """The first step and the number of steps of each run of ``axis`` that no threshold divides."""
-    thresholds = np.sort(
-        np.concatenate([f.threshold_[(f.feature_ == feature) & (f.left_ != LEAF)] for f in fits])
-    )
-    _, starts, sizes = np.unique(
-        np.searchsorted(thresholds, axis.astype(np.float32)), True, return_counts=True
-    )
+    origin, unit = fits[0].origin_[feature], fits[0].unit_[feature]
+    thresholds = np.concatenate([f.threshold_[(f.feature_ == feature) & (f.left_ != LEAF)] for f in fits])
+    runs = np.sort((thresholds - origin) / unit).searchsorted(((axis - origin) / unit).astype(np.float32))
+    _, starts, sizes = np.unique(runs, return_index=True, return_counts=True)
     return starts, sizes
 
 
