@@ -19,9 +19,6 @@ from mlbench.models.svm import KernelSVM
 from mlbench.models.tree import DecisionTree
 from mlbench.schema import Dataset
 
-# For models that run scikit-learn's own code: a ratio of 1, less the timer's noise.
-LEVEL = 0.9
-
 
 class PlainLoop:
     """The sigmoid network's equations, one sample at a time."""
@@ -96,13 +93,11 @@ def run() -> Iterator[Ratio]:
             for k in (10, 50):
                 peer = MiniBatchKMeans(k, batch_size=4096, n_init=5, random_state=0)
                 yield from beside(
-                    f"kmeans K={k}, {title}", KMeansClassifier(k), "scikit-learn", peer, rows, (LEVEL, LEVEL)
+                    f"kmeans K={k}, {title}", KMeansClassifier(k), "scikit-learn", peer, rows, (1, 1)
                 )
             tree, forest = (
                 DecisionTreeClassifier(random_state=0),
                 RandomForestClassifier(random_state=0, n_jobs=-1),
             )
-            yield from beside(f"tree, {title}", DecisionTree(), "scikit-learn", tree, rows, (LEVEL, LEVEL))
-            yield from beside(
-                f"forest, {title}", RandomForest(), "scikit-learn", forest, rows, (LEVEL, LEVEL)
-            )
+            yield from beside(f"tree, {title}", DecisionTree(), "scikit-learn", tree, rows, (1, 1))
+            yield from beside(f"forest, {title}", RandomForest(), "scikit-learn", forest, rows, (1, 1))
