@@ -53,10 +53,7 @@ def main(argv: list[str]) -> int:
         ) from None
     columns = (map(_exempt, cells) for cells in (*rows.others.values(), predicted.tolist()))
     names = column_names([*rows.others, "predicted"], len(rows.others) + 1)
-    write(
-        to_csv([names]) + to_csv(zip(*columns, strict=True)),
-        arguments.output,
-    )
+    write(to_csv([names]) + to_csv(zip(*columns, strict=True)), arguments.output)
     for note in rows.notes:
         print(plain(note), file=sys.stderr)
     return 0

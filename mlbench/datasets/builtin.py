@@ -64,9 +64,7 @@ def letter() -> Dataset:
 
 
 def _read_lines(path: Path, sha256: str) -> list[str]:
-    lines = path.read_text(
-        "latin-1"
-    ).split()  # so that a copy saved with other line ends has the same checksum
+    lines = path.read_text("latin-1").split()
     if hashlib.sha256("".join(f"{line}\n" for line in lines).encode()).hexdigest() != sha256:
         raise UserError(f"{path} is damaged, or is another data set's file: its checksum is wrong")
     return lines

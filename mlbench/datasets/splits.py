@@ -37,7 +37,12 @@ def take(rows: Rows, positions: np.ndarray) -> Any:
         return rows[: len(positions)]
     if isinstance(rows, np.ndarray) or len(positions) < MANY_ROWS:
         return rows.take(positions, axis=0)
-    columns = each(lambda name: rows[name].array.take(positions), rows.columns)
+
+    def gather(name: str) -> Any:  # NumPy alone is quicker at numbers
+        column = rows[name]
+        return (column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array).take(positions)
+
+    columns = each(gather, rows.columns)
     frame = type(rows)(dict(zip(rows.columns, columns, strict=True)), copy=False)
     frame.attrs = rows.attrs
     return frame
@@ -88,7 +93,7 @@ class Splitter:
             raise UserError(f"dataset.folds={folds} needs as many {self.unit}s, and there are {len(strata)}")
         held = np.zeros(len(strata), bool)
         held[self._by_stratum(strata, FOLDS)[fold::folds]] = True
-        return rows[~held[unit_of_row]], rows[held[unit_of_row]]
+        return _divide(rows, held[unit_of_row])
 
     def subset(self, rows: np.ndarray, size: int | None) -> np.ndarray:
         """At most ``size`` of the rows, in their order: one of each class first, then each class's share."""
@@ -109,13 +114,14 @@ class Splitter:
     def _hold_out(self, rows: np.ndarray, share: float, stream: int) -> tuple[np.ndarray, np.ndarray]:
         unit_of_row, strata = self._units(rows)
         order = self._by_stratum(strata, stream)
-        order = order[np.bincount(strata)[strata[order]] > 1]  # a class's only row is needed for training
+        if (is_alone := np.bincount(strata) == 1).any():  # a class's only row is needed for training
+            order = order[~is_alone[strata[order]]]
         if not len(order):
             raise UserError(f"too few {self.unit}s to hold any out: no class has more than one")
         count = max(1, round(share * len(order)))
         held = np.zeros(len(strata), bool)
         held[order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]] = True
-        return rows[~held[unit_of_row]], rows[held[unit_of_row]]
+        return _divide(rows, held[unit_of_row])
 
     def _units(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The unit that each row moves with, and each unit's stratum. Groups of mixed classes share one."""
@@ -130,4 +136,8 @@ class Splitter:
     def _by_stratum(self, strata: np.ndarray, stream: int) -> np.ndarray:
         """Positions, stratum by stratum, in random order within each."""
         order = np.random.default_rng([self.seed, stream]).permutation(len(strata))
-        return order[np.argsort(strata[order].astype(np.min_scalar_type(strata.max())), kind="stable")]
+        return order[np.argsort(strata.astype(np.min_scalar_type(strata.max()))[order], kind="stable")]
+
+
+def _divide(rows: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return rows.compress(~held), rows.compress(held)

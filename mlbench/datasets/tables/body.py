@@ -116,8 +116,11 @@ def parse_as_text(outline: Table, body: pa.Buffer) -> Table:
     )
 
 
-def check_quotes(table: Table) -> None:
-    """Two stray quotes in a column make one cell of the rows between them, whose lines keep their shape."""
+def check_quotes(table: Table, ends_in_quote: bool) -> None:
+    """A stray quote makes one cell of the rows up to the next one, or to the end. They keep their shape."""
+    final = list(table.columns.values())[-1][-1:].to_pylist()
+    if any(isinstance(cell, str) and "\n" in cell for cell in final) and not ends_in_quote:
+        raise UserError(f"{table.path.name} has a quote that is never closed, before {listing(final)!r}")
     last = len(table.columns) - 1
     for position, (name, cells) in enumerate(table.columns.items()):
         if cells.type != pa.string():

@@ -2,8 +2,8 @@
 
 import csv
 import io
-import mmap
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +14,9 @@ from mlbench.datasets.files import MAX_CELLS, check_size
 from mlbench.datasets.tables.body import MAX_ROW_BYTES, SEPARATORS, check_quotes, parse_as_text, parse_quickly
 from mlbench.datasets.tables.header import SAMPLE_CELLS, SAMPLE_ROWS, find_start
 from mlbench.datasets.tables.table import Options, Table, column_names
-from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
+
+PIECE_BYTES = 1 << 16
 
 
 def read_delimited(path: Path, options: Options) -> Table:
@@ -28,32 +29,34 @@ def read_delimited(path: Path, options: Options) -> Table:
         ) from None
 
 
-def _utf8(path: Path, options: Options) -> bytes | mmap.mmap:
+def _utf8(path: Path, options: Options) -> pa.Buffer:
+    """The text in Arrow's own memory. If its threads free Python's during exit, the process aborts."""
     if options.encoding is None:
-        with path.open("rb") as file:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        with pa.memory_map(str(path)) as file:
+            return file.read_buffer()
+    stream = pa.BufferOutputStream()
     try:
-        return path.read_text(str(options.encoding)).encode()
+        stream.write(path.read_text(str(options.encoding)).encode())
     except LookupError:
         raise UserError(f"{options.prefix}encoding={options.encoding} is not a known encoding") from None
+    return stream.getvalue()
 
 
-def _read(path: Path, data: bytes | mmap.mmap, options: Options) -> Table:
-    head = data[:MAX_ROW_BYTES]
+def _read(path: Path, data: pa.Buffer, options: Options) -> Table:
+    head = data[:MAX_ROW_BYTES].to_pybytes()
     samples = {mark: _sample(head, mark) for mark in SEPARATORS if mark.encode() in head}
     separator = max(samples, key=lambda mark: _regularity(samples[mark][0]), default="\t")
     if separator not in samples or _regularity(samples[separator][0]) < 0.3:
         separator = "\t"  # a single column
     rows, offsets = samples.get(separator) or _sample(head, separator)
-    if b"\0" in head:
-        raise UserError(f"{path} holds NUL bytes, so it is not CSV text; if it is UTF-16, save it as UTF-8")
     start = find_start(path, rows, options)
     header, width = _fit_header(start.names, rows[start.body :])
-    check_size(path, _count_lines(data) if len(data) > MAX_CELLS else len(rows), width)
+    lines = sum(piece.count(b"\n") for piece in _pieces(data)) if len(data) > MAX_CELLS else len(rows)
+    check_size(path, lines, width)
     columns = dict.fromkeys(column_names(header, width), pa.chunked_array([], pa.string()))
     outline = Table(path, columns, bool(header), separator, notes=start.notes)
-    body = _arrow_buffer(path, data)[offsets[start.body] :]
-    is_quoted = data.find(b'"', offsets[start.body]) >= 0
+    body = data[offsets[start.body] :]
+    is_quoted = any(b'"' in piece for piece in _pieces(body))
     table = None
     if options.numeric is not None:
         numeric = options.numeric(outline)
@@ -61,25 +64,12 @@ def _read(path: Path, data: bytes | mmap.mmap, options: Options) -> Table:
             table = parse_quickly(outline, body, rows[start.body :], numeric, is_quoted)
     table = parse_as_text(outline, body) if table is None else table
     if is_quoted:
-        check_quotes(table)
-    last = list(table.columns.values())[-1][-1:].to_pylist()
-    if any(isinstance(cell, str) and "\n" in cell for cell in last) and data[-999:].rstrip()[-1:] != b'"':
-        raise UserError(f"{path.name} has a quote that is never closed, before {listing(last)!r}")
+        check_quotes(table, ends_in_quote=data[-999:].to_pybytes().rstrip().endswith(b'"'))
     return replace(table, notes=start.notes + table.notes)
 
 
-def _arrow_buffer(path: Path, data: bytes | mmap.mmap) -> pa.Buffer:
-    """``data`` in Arrow's own memory. If its threads free Python's during exit, the process aborts."""
-    if isinstance(data, bytes):
-        stream = pa.BufferOutputStream()
-        stream.write(data)
-        return stream.getvalue()
-    with pa.memory_map(str(path)) as file:
-        return file.read_buffer()
-
-
-def _count_lines(data: bytes | mmap.mmap) -> int:
-    return sum(data[at : at + MAX_ROW_BYTES].count(b"\n") for at in range(0, len(data), MAX_ROW_BYTES))
+def _pieces(data: pa.Buffer) -> Iterator[bytes]:
+    return (data[at : at + PIECE_BYTES].to_pybytes() for at in range(0, len(data), PIECE_BYTES))
 
 
 def _sample(head: bytes, separator: str) -> tuple[list[list[str]], list[int]]:

@@ -48,9 +48,17 @@ class Numbers:
 
 def read_numbers(table: Table, names: list[str], options: Options, usual: str | None = None) -> Numbers:
     """A column such as 1,234 reads either way. Other columns settle it, or else ``usual``, or the user."""
-    readings = dict(
-        zip(names, each(_readings, map(table.columns.__getitem__, names), len(table)), strict=True)
-    )
+    # One allocation, which goes back to the system when freed; the allocator would hoard one for each column.
+    typed = [name for name in names if table.columns[name].type != pa.string()]
+    block = dict(zip(typed, np.empty((len(typed), len(table))), strict=True))
+
+    def read(name: str) -> dict[str | None, np.ndarray]:
+        if name not in block:
+            return _readings(table.columns[name])
+        pieces = [chunk.to_numpy(zero_copy_only=False) for chunk in table.columns[name].chunks]
+        return {None: np.concatenate([np.empty(0), *pieces], out=block[name])}
+
+    readings = dict(zip(names, each(read, names, len(table)), strict=True))
     shown = {style for ways in readings.values() if len(ways) == 1 for style in ways if style}
     shown |= {table.decimal} if table.decimal else set()
     decimal = options.decimal or (next(iter(shown)) if len(shown) == 1 else None if shown else usual)
@@ -100,9 +108,6 @@ def strays(cells: pa.ChunkedArray) -> np.ndarray:
 
 def _readings(cells: pa.ChunkedArray) -> dict[str | None, np.ndarray]:
     """The values under each decimal mark that fits every cell; under None if the mark makes no difference."""
-    if cells.type != pa.string():
-        pieces = [chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks]
-        return {None: np.concatenate([np.empty(0), *pieces], dtype=np.float64)}
     head = _without_blanks(cells[:HEAD])
     if (values := _cast(cells)) is None:
         if _cast(head) is None and not _fit(head, ANY_NUMBER):
