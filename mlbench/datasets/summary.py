@@ -20,7 +20,7 @@ def file_note(table: Table) -> str:
 def column_notes(frame: pd.DataFrame, features: Features) -> list[str]:
     comma = ", with decimal commas" if features.decimal == "comma" else ""
     distinct = {name: len(frame[name].cat.categories) for name in features.text}
-    missing = {name: np.count_nonzero(np.isnan(values)) for name, values in features.numbers.items()}
+    missing = {name: int(np.count_nonzero(np.isnan(values))) for name, values in features.numbers.items()}
     missing |= {name: int(frame[name].isna().sum()) for name in features.text}
     lists = {
         f"Numbers ({len(features.numbers):,}{comma})": list(features.numbers),

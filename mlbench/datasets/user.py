@@ -17,7 +17,7 @@ from mlbench.datasets.tables.frame import read_frame
 from mlbench.datasets.tables.identifiers import ID_NAME
 from mlbench.datasets.tables.labels import read_labels
 from mlbench.datasets.tables.read import read_table, read_tables
-from mlbench.datasets.tables.table import Options, Table, loosely
+from mlbench.datasets.tables.table import Options, Table, loosely, unnamed
 from mlbench.datasets.tables.words import Words
 from mlbench.datasets.wording import counted, listing
 from mlbench.schema import Dataset, UserError
@@ -94,7 +94,8 @@ def read_dataset(
     else:
         candidates = [name for name in first.columns if name not in {label, subject, *dropped}]
         if shape:  # a pixel that never changes is still a pixel
-            kept |= {name for name in candidates if not ID_NAME.fullmatch(name)}
+            index = unnamed(0) if first.has_header else None
+            kept |= {name for name in candidates if name != index and not ID_NAME.fullmatch(name)}
         X, features = read_frame(tables, rows, candidates, labels, kept, categories, options)
         notes += column_notes(X, features) + leak_notes(X, features, first, grouped=subject is not None)
         names = tuple(X.columns)

@@ -95,6 +95,15 @@ def test_without_a_header_columns_are_matched_by_position(predict, columns):
     assert predict("new.csv").predicted.tolist() == EXPECTED
 
 
+def test_percentages_keep_their_scale(predict, cli):
+    BIRDS.assign(mass=BIRDS.mass.astype(str) + "%").to_csv("birds.csv", index=False)
+    train(read_dataset("birds.csv", "species"))
+    BIRDS.assign(mass=BIRDS.mass / 100).to_csv("new.csv", index=False)
+    assert predict("new.csv").predicted.tolist() == predict("birds.csv").predicted.tolist() == EXPECTED
+    BIRDS.to_csv("new.csv", index=False)
+    assert "lacks the % that it had in training" in cli("predict", "model.mlbench", "new.csv")[2]
+
+
 def test_a_model_of_built_in_data(predict):
     data = builtin.circle_in_square(50, 1, seed=0)
     train(data)
@@ -112,6 +121,7 @@ def test_a_model_of_built_in_data(predict):
         ("1.5,Wood\n90.5,Wood\n", "lacks columns"),
         ("mass,site\n1.5,Wood\nheavy,Wood\n", "'heavy' in mass, data row 2"),
         ("mass,site\n", "no rows"),
+        ("mass,site,mass\n1.5,Wood,90.5\n", "two columns named mass"),
     ],
 )
 def test_bad_rows_leave_the_output_alone(predict, cli, tmp_path, content, cause):
@@ -127,6 +137,15 @@ def test_never_overwrites_an_input(predict, cli, tmp_path, output):
     before = (tmp_path / output).read_bytes()
     status, _, err = cli("predict", "model.mlbench", "birds.csv", "-o", output)
     assert status == 2 and "would overwrite" in err and (tmp_path / output).read_bytes() == before
+
+
+@pytest.mark.parametrize("change", [{"decimal": "x"}, {"percent": 1}, {"percent": [[]]}, {"width": None}])
+def test_a_malformed_description_of_the_training_file(predict, cli, change):
+    data = read_dataset("birds.csv", "species")
+    data.X_train.attrs |= change
+    train(data)
+    status, _, err = cli("predict", "model.mlbench", "birds.csv")
+    assert status == 2 and "model file is damaged" in err
 
 
 def test_arguments_in_the_wrong_order(predict, cli):

@@ -141,3 +141,16 @@ def test_pixels_in_a_table_are_bytes_with_the_training_rows_bounds(load_file):
     )
     with pytest.raises(UserError, match="makes 25 pixels, but a row has 20"):
         load_file(frame, image_shape=[5, 5])
+
+
+def test_pictures_with_their_channels_first(tmp_path):
+    pictures = np.random.default_rng(0).integers(256, size=(6, 8, 7, 3), dtype=np.uint8)
+    np.savez(tmp_path / "torch.npz", X=pictures.transpose(0, 3, 1, 2), y=np.arange(6) % 2)
+    data = read_dataset(str(tmp_path / "torch.npz"))
+    assert data.image_shape == (8, 7, 3) and np.array_equal(data.X_train, pictures.reshape(6, -1))
+
+
+def test_the_index_that_pandas_writes_is_no_pixel(read):
+    pixels = np.random.default_rng(0).integers(256, size=(12, 16))
+    content = pd.DataFrame(pixels).assign(species=np.arange(12) % 2).to_csv()
+    assert np.array_equal(read(content, image_shape=[4, 4]).X_train, pixels)

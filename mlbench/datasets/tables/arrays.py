@@ -14,6 +14,7 @@ from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
 
 PART = re.compile(r"^(train|test)_|_(train|test)$", re.IGNORECASE)
+MAX_CHANNELS = 4
 
 
 def read_arrays(path: Path) -> list[Table]:
@@ -60,6 +61,8 @@ def _table(path: Path, arrays: dict[str, np.ndarray]) -> Table:
     block = arrays.pop(blocks[0]) if blocks else None
     if block is not None and block.dtype.kind == "U":
         raise UserError(f"{blocks[0]} in {path.name} holds text; save its columns as 1-D arrays, or use CSV")
+    if block is not None and block.ndim == 4 and block.shape[1] <= MAX_CHANNELS < block.shape[3]:
+        block = np.moveaxis(block, 1, 3)  # channels first, as torch has them
     rows = len(block) if block is not None else max((array.size for array in arrays.values()), default=0)
     columns = {name: array.ravel() for name, array in arrays.items() if array.ndim and array.size == rows}
     others = [f"{name} {array.shape}" for name, array in arrays.items() if name not in columns]

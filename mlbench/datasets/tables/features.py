@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -131,13 +132,35 @@ def matching_columns(table: Table, names: list[str]) -> Table:
     return replace(table, columns={name: table.columns[found[name]] for name in names})
 
 
+def layout_of(table: Table, features: Features, target: str) -> dict[str, Any]:
+    """How the training file is written, which other files are read by. Saved models hold it."""
+    return {
+        "header": table.has_header,
+        "separator": table.separator,
+        "decimal": features.decimal,
+        "percent": [name for name in features.numbers if _has_percent(table.columns[name])],
+        "width": len(table.columns),
+        "target": list(table.columns).index(target),
+    }
+
+
+def _has_percent(cells: pa.ChunkedArray) -> bool:
+    return cells.type == pa.string() and bool(pc.any(pc.match_substring(cells, "%")).as_py())
+
+
 def known_numbers(
-    table: Table, names: list[str], options: Options, usual: str | None
+    table: Table, names: list[str], options: Options, layout: dict[str, Any]
 ) -> dict[str, np.ndarray]:
     """Columns that were numbers in training, and so must be here."""
+    usual = layout.get("decimal") if layout.get("separator") == table.separator else None
     columns = read_numbers(table, names, options, usual).columns
+    percent = set(layout.get("percent", ()))
     for name in names:
         if name not in columns:
             row = int(strays(table.columns[name])[0])
             raise UserError(f"{table.place(name, row)} is not a number, as that column was in training")
+        if name in percent and not _has_percent(table.columns[name]):
+            large = np.abs(columns[name]) > 1  # a spreadsheet stores 12% as 0.12
+            if 2 * large.sum() > np.isfinite(columns[name]).sum():
+                raise UserError(f"{table.place(name, large.argmax())} lacks the % that it had in training")
     return columns

@@ -7,7 +7,13 @@ import numpy as np
 import pandas as pd
 
 from mlbench.datasets.parallel import each
-from mlbench.datasets.tables.features import Features, choose_features, known_numbers, matching_columns
+from mlbench.datasets.tables.features import (
+    Features,
+    choose_features,
+    known_numbers,
+    layout_of,
+    matching_columns,
+)
 from mlbench.datasets.tables.labels import Labels
 from mlbench.datasets.tables.table import Options, Table, loosely
 from mlbench.datasets.tables.words import Words, folded
@@ -35,9 +41,9 @@ def read_frame(
     parts = [matching_columns(table, names).only(part) for table, part in zip(tables, rows, strict=True)]
     trained = int(rows[0].sum())
     columns: dict[str, Any] = dict(features.numbers)
+    layout = layout_of(first, features, labels.name)
     for test in parts[1:]:
-        usual = features.decimal if test.separator == first.separator else None
-        more = known_numbers(test, list(columns), options, usual)
+        more = known_numbers(test, list(columns), options, layout)
         columns = {name: np.concatenate([values, more[name]]) for name, values in columns.items()}
 
     def words(name: str) -> Words:
@@ -62,13 +68,7 @@ def read_frame(
     columns |= {name: column.series() for name, column in text.items()}
     # Pandas handles a wide table faster as one block, which a long one is not worth copying into.
     frame = pd.DataFrame({name: columns[name] for name in names}, copy=len(names) > WIDE)
-    frame.attrs = {
-        "header": first.has_header,
-        "separator": first.separator,
-        "decimal": features.decimal,
-        "width": len(first.columns),
-        "target": list(first.columns).index(labels.name),
-    }
+    frame.attrs |= layout
     return frame, features
 
 

@@ -30,6 +30,7 @@ def read_new_rows(
     path: Path, names: list[str], categories: dict[str, list[str]], layout: dict[str, Any], options: Options
 ) -> NewRows:
     """``names`` are the training columns and ``layout`` their file's; ``categories`` are by text column."""
+    _check_layout(layout)
     is_nameless = names == [f"x{i}" for i in range(len(names))] and not layout
     header = layout.get("header") if options.header is None else options.header
     numbers = [name for name in names if name not in categories]
@@ -51,8 +52,10 @@ def read_new_rows(
     if not table.has_header or (is_nameless and len(table.match(names)) < len(names)):
         table = _by_position(table, names, layout)
     used = matching_columns(table, names)
-    usual = layout.get("decimal") if layout.get("separator") == table.separator else None
-    columns: dict[str, Any] = known_numbers(used, numbers, options, usual)
+    for name in names:
+        if f"{name} (2)" in table.columns and f"{name} (2)" not in used.columns:
+            raise UserError(f"{table.path.name} has two columns named {name}: rename one")
+    columns: dict[str, Any] = known_numbers(used, numbers, options, layout)
     notes = list(table.notes)
     for name, known in categories.items():
         words = Words.of(used.columns[name]).without_missing().spelled_as(known)
@@ -61,6 +64,14 @@ def read_new_rows(
             notes.append(f"The model has no category for these values of {name}: {listing(unseen, 5)}")
     frame = pd.DataFrame({name: columns[name] for name in names})
     return NewRows(frame, _others(table, set(table.match(names).values())), notes)
+
+
+def _check_layout(layout: dict[str, Any]) -> None:
+    match {"decimal": None, "percent": [], "width": 0, "target": 0} | layout:
+        case {"decimal": None | "point" | "comma", "percent": list(names), "width": int(), "target": int()}:
+            if all(isinstance(name, str) for name in names):
+                return
+    raise UserError("the model file is damaged: its description of the training file is malformed")
 
 
 def _by_position(table: Table, names: list[str], layout: dict[str, Any]) -> Table:
@@ -74,7 +85,7 @@ def _by_position(table: Table, names: list[str], layout: dict[str, Any]) -> Tabl
         renamed = names
     elif had_no_header and width == trained_width:
         renamed = list(table.columns)
-    elif had_no_header and width == trained_width - 1 and layout:
+    elif had_no_header and width == trained_width - 1 and "target" in layout:
         renamed = [unnamed(i) for i in range(trained_width) if i != layout["target"]]
     else:
         raise UserError(
