@@ -64,10 +64,10 @@ def beside(
     if not isinstance(peer, DecisionTreeClassifier | RandomForestClassifier):
         train, test = (X.astype(np.float32) / np.float32(255) for X in (train, test))
     our_fit, _ = best_time(lambda: ours.fit(rows.X_train, rows.y_train))
-    our_predict, predicted = best_time(lambda: ours.predict(rows.X_test))
+    our_predict, predicted = best_time(lambda: ours.predict(rows.X_test), 20, 1)
     with warnings.catch_warnings(action="ignore"):
         peer_fit, _ = best_time(lambda: peer.fit(train, rows.y_train))
-        peer_predict, theirs = best_time(lambda: peer.predict(test))
+        peer_predict, theirs = best_time(lambda: peer.predict(test), 20, 1)
     note = f"accuracy {np.mean(predicted == rows.y_test):.2%}"
     if not isinstance(peer, MiniBatchKMeans):
         note += f", the peer's {np.mean(theirs == rows.y_test):.2%}"

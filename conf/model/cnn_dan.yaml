@@ -7,4 +7,5 @@ meta:
   online: false
   explainable: true
   scaling: none
+  beyond_studies: "${differs:${model.backbone},cnn}"
   probes: [mlbench.runner.probes.attribution.probe]

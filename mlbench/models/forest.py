@@ -13,7 +13,8 @@ from mlbench.models.nodes import Trees
 from mlbench.models.threads import blocks, spread
 
 TILE = 2**22
-# Below this many rows, the trees' threads mostly wait for Python's lock.
+# Below these sizes, threads that grow or walk trees mostly wait for Python's lock.
+THREADED_VALUES = 8000
 THREADED_ROWS = 1000
 
 
@@ -53,7 +54,7 @@ class RandomForest(Trees):
             return self._grow(X, codes, seed, np.bincount(drawn, minlength=len(X)).astype(np.float64))
 
         grown = []
-        for tree in spread(grow, seeds.tolist(), self.n_jobs if len(X) >= THREADED_ROWS else 1):
+        for tree in spread(grow, seeds.tolist(), self.n_jobs if X.size >= THREADED_VALUES else 1):
             grown.append(tree)
             progress.report(len(grown), len(seeds))
         self._keep(grown)

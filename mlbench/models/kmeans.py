@@ -13,7 +13,8 @@ from mlbench.models.state import Derives, as_float32, check_array, check_sizes
 from mlbench.models.threads import blocks, one_blas_thread, one_openmp_thread, spread
 from mlbench.schema import Explanation, Reference
 
-TILE = 2**18
+TILE = 2**20
+SMALL_PRODUCT = 900_000  # multiplications, below which OpenBLAS multiplies without copying its operands
 FEW_ROWS = 256
 WIDE = 64
 # Rows are shifted if their squared distance from the origin is this many times their variance.
@@ -137,10 +138,10 @@ class KMeansClassifier(Derives, Classifier):
 
         if len(X) < FEW_ROWS:  # scikit-learn's checks would take longer than the search
             return by_product(X)
-        if (
-            X.shape[1] > WIDE and X.dtype != np.float32
-        ):  # each block is converted where it is used, in the cache
-            pieces = blocks(X, max(FEW_ROWS, TILE // X.shape[1]))
-            return np.concatenate(list(spread(by_product, pieces, self.n_jobs)))
+        if X.shape[1] > WIDE and X.dtype != np.float32:
+            # Each block is converted where it is used, in the cache. Small products beat a second thread.
+            size = SMALL_PRODUCT // self.centroids_.size
+            size, n_jobs = (size, 1) if size >= WIDE else (max(FEW_ROWS, TILE // X.shape[1]), self.n_jobs)
+            return np.concatenate(list(spread(by_product, blocks(X, size), n_jobs)))
         with config_context(assume_finite=True):
             return finder.predict(self._shifted(X))

@@ -1,7 +1,6 @@
 """One layer of sigmoid or tanh units, trained one sample at a time. docs/sigmoid.md derives the update."""
 
 import math
-import time
 from typing import Any, Self
 
 import numpy as np
@@ -61,16 +60,11 @@ class SigmoidNetwork(Derives, Classifier):
         if history:
             self.weights_ = history[-1]["weights"].copy()
             self.details_["resumed_after_epoch"] = len(history)
-            self.details_["resumed_seconds"] = float(sum(entry["seconds"] for entry in history))
         for epoch in range(len(history), self.epochs):
-            start = time.perf_counter()
             order = np.random.default_rng([self.seed_, 1, epoch]).permutation(len(X))
             with one_blas_thread():
                 loss = self._descend(X, codes, order)
-            seconds = time.perf_counter() - start
-            history.append(
-                {"weights": self.weights_.copy(), "loss": np.array(loss), "seconds": np.array(seconds)}
-            )
+            history.append({"weights": self.weights_.copy(), "loss": np.array(loss)})
             saved.save(epoch, history[-1])
             progress.report(epoch + 1, self.epochs)
         self.n_epochs_ = self.epochs

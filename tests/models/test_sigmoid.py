@@ -80,7 +80,6 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, damaged):
         (last,) = tmp_path.glob("*/epoch-3.npz")
         last.write_bytes(last.read_bytes()[:500])
     resumed, whole = (SigmoidNetwork(epochs=6, checkpoint_dir=at).fit(X, Y) for at in (tmp_path, None))
-    assert resumed.details_.pop("resumed_seconds") > 0
     assert resumed.details_ == whole.details_ | {"resumed_after_epoch": 2 if damaged else 3}
     np.testing.assert_array_equal(resumed.weights_by_epoch_, whole.weights_by_epoch_)
     np.testing.assert_array_equal(resumed.weights_, whole.weights_)
