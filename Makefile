@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt
 EDITABLE := $(INSTALL) --no-build-isolation --editable
+REFERENCE := .venv/bin/mlbench run results_dir=results/reference
 
 .PHONY: run test lint smoke sanitize test-ray test-install bench reference clean
 
@@ -15,6 +16,7 @@ test: .venv/dev
 lint: .venv/dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
+	.venv/bin/clang-format --dry-run --Werror csrc/*
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
@@ -29,9 +31,11 @@ bench: .venv/bench
 
 reference: .venv/dev
 	rm -rf results/reference
-	for name in figure6 circle_in_square paradigms frontier; do \
-	    .venv/bin/mlbench run experiment=$$name results_dir=results/reference resume=true || exit; done
-	.venv/bin/mlbench run experiment=frontier dataset=fashion_mnist results_dir=results/reference
+	for name in figure6 circle_in_square paradigms frontier; do $(REFERENCE) experiment=$$name save_model=true || exit; done
+	$(REFERENCE) experiment=frontier dataset=fashion_mnist
+	$(REFERENCE) -m protocol=class_incremental,few_shot model=artmap,artmap_gradient,nn_euclidean,bayes,svm,mlp
+	.venv/bin/python docs/gallery.py results/reference
+	rm results/reference/runs/*/model.mlbench
 
 clean:
 	rm -rf .venv build *.egg-info mlbench/_core.*.so

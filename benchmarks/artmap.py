@@ -1,6 +1,9 @@
 """Fuzzy ARTMAP beside artlib's C++ backend, and beside itself on one thread and on floats."""
 
+import signal
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -86,6 +89,16 @@ def other_forms(X: np.ndarray, y: np.ndarray, test: np.ndarray) -> Iterator[Rati
     yield Ratio("MNIST, learn one more row", seconds / len(rows), "budget", 2e-4, 1)
 
 
+def interrupted(X: np.ndarray, y: np.ndarray) -> Ratio:
+    """From the signal to the end of a fit that would take minutes."""
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    sent = time.perf_counter() + 2
+    signal.setitimer(signal.ITIMER_REAL, 2)
+    with suppress(KeyboardInterrupt):
+        FuzzyARTMAP(0.5, metric="mean", epochs=1000).fit(X, np.random.default_rng(0).permutation(y))
+    return Ratio("MNIST with random labels, stopping at Ctrl-C", time.perf_counter() - sent, "budget", 1, 1)
+
+
 def run() -> Iterator[Ratio]:
     for name, title in (("mnist", "MNIST"), ("fashion_mnist", "Fashion-MNIST")):
         rows = data(name)
@@ -99,3 +112,4 @@ def run() -> Iterator[Ratio]:
     )
     rows = data("mnist")
     yield from other_forms(rows.X_train, rows.y_train, rows.X_test)
+    yield interrupted(rows.X_train, rows.y_train)

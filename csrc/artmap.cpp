@@ -22,7 +22,9 @@ std::vector<double> weights_for(const std::vector<double>& spans, double unit) {
 }  // namespace
 
 Artmap::Artmap(Range bounds, const std::vector<double>& spans, const Settings& settings)
-    : unit_(*std::max_element(spans.begin(), spans.end())), settings_(settings), known_(std::move(bounds)),
+    : unit_(*std::max_element(spans.begin(), spans.end())),
+      settings_(settings),
+      known_(std::move(bounds)),
       boxes_(Norm::manhattan, weights_for(spans, unit_), true) {
     if (settings.metric == Metric::mean) means_ = std::make_unique<Means>(boxes_);
 }
@@ -62,7 +64,8 @@ void Artmap::learn(const Matrix& rows, const Survey& found, const int32_t* label
             index_ = std::make_unique<Index>(boxes_, rows, true, context.threads);
             designed_ = seen;
         }
-        learner.emplace(boxes_, *index_, means_.get(), Rule{choice(), settings_.rho, settings_.tracking}, settings_.beta, threads);
+        learner.emplace(boxes_, *index_, means_.get(), Rule{choice(), settings_.rho, settings_.tracking},
+                        settings_.beta, threads);
     };
     start(redesign);
     cover(found);
@@ -88,7 +91,8 @@ void Artmap::learn(const Matrix& rows, const Survey& found, const int32_t* label
 // Readies the indexes for predicting.
 void Artmap::finish(size_t first_row, bool whole, int threads) {
     if (index_) index_->tidy(true, threads);
-    if (whole || !centre_index_ || row_categories_.size() - first_row > boxes_.count() / 4) return index_centres(threads);
+    if (whole || !centre_index_ || row_categories_.size() - first_row > boxes_.count() / 4)
+        return index_centres(threads);
     for (size_t row = first_row; row < row_categories_.size(); ++row) centre_index_->set_point(row_categories_[row]);
 }
 
@@ -110,7 +114,8 @@ void Artmap::restore(const Matrix& lower, const Matrix& upper, const int32_t* la
     index_centres(threads);
 }
 
-void Artmap::predict(const Matrix& rows, const int32_t* excluded, Context& context, int32_t* ids, double* values) const {
+void Artmap::predict(const Matrix& rows, const int32_t* excluded, Context& context, int32_t* ids,
+                     double* values) const {
     const Index* index = settings_.metric < Metric::euclidean ? index_.get() : centre_index_.get();
     if (!index || !boxes_.count()) throw std::runtime_error("the model's last fit did not finish");
     const Survey found = survey(rows, context.threads);

@@ -40,10 +40,14 @@ const T* one_each(const Array<T>& values, size_t count) {
 }
 
 template <class T>
-std::vector<T> to_vector(const Array<T>& values) { return {values.data(), values.data() + values.size()}; }
+std::vector<T> to_vector(const Array<T>& values) {
+    return {values.data(), values.data() + values.size()};
+}
 
 template <class T>
-Array<T> to_array(const std::vector<T>& values) { return Array<T>(values.size(), values.data()); }
+Array<T> to_array(const std::vector<T>& values) {
+    return Array<T>(values.size(), values.data());
+}
 
 int checked(int threads) { return std::clamp(threads, 1, 1024); }
 
@@ -106,7 +110,9 @@ template <class Model, class Find>
 py::tuple answers(const Shared<Model>& self, size_t rows, size_t k, Context work, Find find) {
     Labels ids({rows, k});
     Array<double> values({rows, k});
-    self.read([&, id = ids.mutable_data(), value = values.mutable_data()](const Model& model) { find(model, work, id, value); });
+    self.read([&, id = ids.mutable_data(), value = values.mutable_data()](const Model& model) {
+        find(model, work, id, value);
+    });
     return py::make_tuple(ids, values);
 }
 
@@ -115,15 +121,17 @@ template <class Model>
 py::class_<Shared<Model>> bind_boxes(py::module_& module, const char* name) {
     using Self = Shared<Model>;
     return py::class_<Self>(module, name)
-        .def("__len__", [](const Self& self) { return self.read([](const Model& model) { return model.boxes().count(); }); })
-        .def("corners", [](const Self& self, const Labels& ids, bool upper) {
-            const Type type = self.read([](const Model& model) { return model.boxes().type(); });
-            return rows_of(self, ids, type, [&](const Model& model, int32_t id, void* row) {
-                require(model.boxes().type() == type, "the model changed while it was read");
-                const Item box = model.boxes().item(id);
-                convert(upper ? box.upper : box.lower, row, type, self.width());
-            });
-        })
+        .def("__len__",
+             [](const Self& self) { return self.read([](const Model& model) { return model.boxes().count(); }); })
+        .def("corners",
+             [](const Self& self, const Labels& ids, bool upper) {
+                 const Type type = self.read([](const Model& model) { return model.boxes().type(); });
+                 return rows_of(self, ids, type, [&](const Model& model, int32_t id, void* row) {
+                     require(model.boxes().type() == type, "the model changed while it was read");
+                     const Item box = model.boxes().item(id);
+                     convert(upper ? box.upper : box.lower, row, type, self.width());
+                 });
+             })
         .def("labels", [](const Self& self, const Labels& ids) {
             std::vector<int32_t> labels = to_vector(ids);
             self.read([&](const Model& model) {
@@ -138,58 +146,70 @@ py::class_<Shared<Model>> bind_boxes(py::module_& module, const char* name) {
 
 void bind_artmap(py::module_& module) {
     using Self = Shared<Artmap>;
-    py::class_<Settings>(module, "Settings").def(py::init([](double rho, double alpha, double beta, int tracking, int metric) {
-        require(rho >= 0 && rho <= 1 && alpha > 0 && beta > 0 && beta <= 1, "a setting is out of range");
-        require(tracking >= 0 && tracking <= int(Tracking::stop) && metric >= 0 && metric <= int(Metric::mean), "no such mode");
-        return Settings{rho, alpha, beta, Tracking(tracking), Metric(metric)};
-    }));
+    py::class_<Settings>(module, "Settings")
+        .def(py::init([](double rho, double alpha, double beta, int tracking, int metric) {
+            require(rho >= 0 && rho <= 1 && alpha > 0 && beta > 0 && beta <= 1, "a setting is out of range");
+            require(tracking >= 0 && tracking <= int(Tracking::stop) && metric >= 0 && metric <= int(Metric::mean),
+                    "no such mode");
+            return Settings{rho, alpha, beta, Tracking(tracking), Metric(metric)};
+        }));
     bind_boxes<Artmap>(module, "Artmap")
-        .def(py::init([](const Array<double>& low, const Array<double>& high, const Array<double>& spans, const Settings& settings) {
+        .def(py::init([](const Array<double>& low, const Array<double>& high, const Array<double>& spans,
+                         const Settings& settings) {
             require(low.size() > 0 && high.size() == low.size() && spans.size() == low.size(), "the bounds disagree");
             return std::make_unique<Self>(Range{to_vector(low), to_vector(high)}, to_vector(spans), settings);
         }))
-        .def("configure", [](Self& self, const Settings& settings, int threads) {
-            if (self.read([&](const Artmap& model) { return model.settings() == settings; })) return;
-            self.write([&](Artmap& model) { model.configure(settings, checked(threads)); });
-        })
-        .def("learn", [](Self& self, const py::array& X, const Survey& found, const Labels& y, int epochs, int threads,
-                         const py::object& progress) {
-            const Matrix rows = matrix(X, self.width());
-            const int32_t* labels = one_each(y, rows.rows);
-            require(rows.rows > 0 && epochs > 0 && found.low.size() == rows.width, "nothing to learn");
-            Context work = context(threads, progress);
-            self.write([&](Artmap& model) { model.learn(rows, found, labels, epochs, work); });
-        })
-        .def("restore", [](Self& self, const py::array& lower, const py::array& upper, const Labels& y,
-                           const std::optional<Array<double>>& sums, const std::optional<Array<int64_t>>& counts,
-                           const Labels& row_categories, int threads) {
-            const Matrix low = matrix(lower, self.width()), high = matrix(upper, self.width());
-            require(low.rows > 0 && low.rows == high.rows && low.type == high.type && !sums == !counts, "the arrays disagree");
-            const int32_t* labels = one_each(y, low.rows);
-            const double* totals = sums ? one_each(*sums, low.rows * low.width) : nullptr;
-            const int64_t* sizes = counts ? one_each(*counts, low.rows) : nullptr;
-            std::vector<int32_t> categories = to_vector(row_categories);
-            self.write([&](Artmap& model) {
-                require(!model.boxes().count() && (totals || !model.means()), "the arrays do not suit this model");
-                model.restore(low, high, labels, totals, sizes, std::move(categories), checked(threads));
-            });
-        })
-        .def("find", [](const Self& self, const py::array& X, const std::optional<Labels>& excluded, int threads,
-                        const py::object& progress) {
-            const Matrix rows = matrix(X, self.width());
-            const int32_t* labels = excluded ? one_each(*excluded, rows.rows) : nullptr;
-            return answers(self, rows.rows, 1, context(threads, progress), [&](const Artmap& model, Context& work, int32_t* ids, double* values) {
-                model.predict(rows, labels, work, ids, values);
-            });
-        })
-        .def("row_categories", [](const Self& self) {
-            return to_array(self.read([](const Artmap& model) { return model.row_categories(); }));
-        })
-        .def("known_range", [](const Self& self) {
-            const Range known = self.read([](const Artmap& model) { return model.known(); });
-            return py::make_tuple(to_array(known.low), to_array(known.high));
-        })
-        .def("has_means", [](const Self& self) { return self.read([](const Artmap& model) { return bool(model.means()); }); })
+        .def("configure",
+             [](Self& self, const Settings& settings, int threads) {
+                 if (self.read([&](const Artmap& model) { return model.settings() == settings; })) return;
+                 self.write([&](Artmap& model) { model.configure(settings, checked(threads)); });
+             })
+        .def("learn",
+             [](Self& self, const py::array& X, const Survey& found, const Labels& y, int epochs, int threads,
+                const py::object& progress) {
+                 const Matrix rows = matrix(X, self.width());
+                 const int32_t* labels = one_each(y, rows.rows);
+                 require(rows.rows > 0 && epochs > 0 && found.low.size() == rows.width, "nothing to learn");
+                 Context work = context(threads, progress);
+                 self.write([&](Artmap& model) { model.learn(rows, found, labels, epochs, work); });
+             })
+        .def("restore",
+             [](Self& self, const py::array& lower, const py::array& upper, const Labels& y,
+                const std::optional<Array<double>>& sums, const std::optional<Array<int64_t>>& counts,
+                const Labels& row_categories, int threads) {
+                 const Matrix low = matrix(lower, self.width()), high = matrix(upper, self.width());
+                 require(low.rows > 0 && low.rows == high.rows && low.type == high.type && !sums == !counts,
+                         "the arrays disagree");
+                 const int32_t* labels = one_each(y, low.rows);
+                 const double* totals = sums ? one_each(*sums, low.rows * low.width) : nullptr;
+                 const int64_t* sizes = counts ? one_each(*counts, low.rows) : nullptr;
+                 std::vector<int32_t> categories = to_vector(row_categories);
+                 self.write([&](Artmap& model) {
+                     require(!model.boxes().count() && (totals || !model.means()), "the arrays do not suit this model");
+                     model.restore(low, high, labels, totals, sizes, std::move(categories), checked(threads));
+                 });
+             })
+        .def("find",
+             [](const Self& self, const py::array& X, const std::optional<Labels>& excluded, int threads,
+                const py::object& progress) {
+                 const Matrix rows = matrix(X, self.width());
+                 const int32_t* labels = excluded ? one_each(*excluded, rows.rows) : nullptr;
+                 return answers(self, rows.rows, 1, context(threads, progress),
+                                [&](const Artmap& model, Context& work, int32_t* ids, double* values) {
+                                    model.predict(rows, labels, work, ids, values);
+                                });
+             })
+        .def("row_categories",
+             [](const Self& self) {
+                 return to_array(self.read([](const Artmap& model) { return model.row_categories(); }));
+             })
+        .def("known_range",
+             [](const Self& self) {
+                 const Range known = self.read([](const Artmap& model) { return model.known(); });
+                 return py::make_tuple(to_array(known.low), to_array(known.high));
+             })
+        .def("has_means",
+             [](const Self& self) { return self.read([](const Artmap& model) { return bool(model.means()); }); })
         .def("sums", [](const Self& self, const Labels& ids) {
             std::vector<int64_t> counts;
             py::array sums = rows_of(self, ids, kDouble, [&](const Artmap& model, int32_t id, void* row) {
@@ -207,20 +227,22 @@ void bind_neighbors(py::module_& module) {
         .def(py::init([](bool euclidean, size_t width) {
             return std::make_unique<Self>(euclidean ? Norm::euclidean : Norm::manhattan, width);
         }))
-        .def("add", [](Self& self, const py::array& X, const Survey& found, const Labels& y, int threads) {
-            const Matrix rows = matrix(X, self.width());
-            const int32_t* labels = one_each(y, rows.rows);
-            require(rows.rows > 0, "nothing to learn");
-            self.write([&](Neighbors& model) { model.add(rows, found.type, labels, checked(threads)); });
-        })
-        .def("find", [](const Self& self, const py::array& X, size_t k, const std::optional<Labels>& excluded, int threads,
-                        const py::object& progress) {
+        .def("add",
+             [](Self& self, const py::array& X, const Survey& found, const Labels& y, int threads) {
+                 const Matrix rows = matrix(X, self.width());
+                 const int32_t* labels = one_each(y, rows.rows);
+                 require(rows.rows > 0, "nothing to learn");
+                 self.write([&](Neighbors& model) { model.add(rows, found.type, labels, checked(threads)); });
+             })
+        .def("find", [](const Self& self, const py::array& X, size_t k, const std::optional<Labels>& excluded,
+                        int threads, const py::object& progress) {
             const Matrix rows = matrix(X, self.width());
             require(k > 0, "k must be positive");
             const Question question{rows, k, excluded ? one_each(*excluded, rows.rows) : nullptr};
-            return answers(self, rows.rows, k, context(threads, progress), [&](const Neighbors& model, Context& work, int32_t* ids, double* values) {
-                model.find(question, work, ids, values);
-            });
+            return answers(self, rows.rows, k, context(threads, progress),
+                           [&](const Neighbors& model, Context& work, int32_t* ids, double* values) {
+                               model.find(question, work, ids, values);
+                           });
         });
 }
 

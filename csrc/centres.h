@@ -27,7 +27,9 @@ private:
 class Centres final : public Items {
 public:
     Centres(const Boxes& boxes, const Means* means)
-        : Items(Norm::euclidean, {&boxes.weights[0], &boxes.weights[0] + boxes.width}, false), boxes_(boxes), means_(means) {}
+        : Items(Norm::euclidean, {&boxes.weights[0], &boxes.weights[0] + boxes.width}, false),
+          boxes_(boxes),
+          means_(means) {}
 
     size_t count() const override { return boxes_.count(); }
     Item item(size_t id, double* buffer) const override;

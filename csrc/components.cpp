@@ -23,7 +23,8 @@ Aligned<int16_t> fixed_point(const T* values, size_t rows, size_t width, size_t 
         double squares = 0;
         for (size_t i = 0; i < width; ++i) squares += double(values[i]) * values[i];
         const double scale = squares > 0 ? kLength / std::sqrt(squares) : 0;
-        for (size_t i = 0; i < width; ++i) out[row * stride + i] = int16_t(values[i] * scale + (values[i] < 0 ? -0.5 : 0.5));
+        for (size_t i = 0; i < width; ++i)
+            out[row * stride + i] = int16_t(values[i] * scale + (values[i] < 0 ? -0.5 : 0.5));
     }
     return out;
 }
@@ -63,7 +64,8 @@ public:
         Aligned<int32_t> scores(count * length);
         for (int32_t& score : scores) score = int32_t(random() % 2001) - 1000;
         for (int iteration = 0;; ++iteration) {
-            const auto loadings = dot_products(fixed_point(scores.data(), count, length, length), columns, length, threads);
+            const auto loadings =
+                dot_products(fixed_point(scores.data(), count, length, length), columns, length, threads);
             std::vector<float> basis(loadings.begin(), loadings.end());
             orthogonalise(basis, stride_);
             basis_ = fixed_point(basis.data(), count, stride_, stride_);

@@ -40,7 +40,7 @@ Groups join(std::vector<float> covariance, size_t n, size_t stride, size_t wante
     };
     const auto find_partner = [&](size_t a) {
         const float *row = &covariance[a * stride], own = variance[a], spread = deviation[a];
-        for (size_t b = 0; b < n; ++b) 
+        for (size_t b = 0; b < n; ++b)
             losses[b] = std::fabs(spread + deviation[b] - std::sqrt(std::fabs(own + variance[b] + 2 * row[b])));
         losses[a] = kGone;
         partner[a] = place_of_least(losses);
@@ -84,7 +84,8 @@ public:
         const size_t width = sample.width, length = round_up(sample.rows, 32);
         const size_t windows = (width + kWindow - 1) / kWindow;
         const bool two_levels = width >= 4 * kCoarse;
-        const size_t wanted = two_levels ? std::clamp(round_up(width / kFeaturesPerFine, 32), 2 * kCoarse, kMaxFine) : width;
+        const size_t wanted =
+            two_levels ? std::clamp(round_up(width / kFeaturesPerFine, 32), 2 * kCoarse, kMaxFine) : width;
 
         // Fine groups within each window of features, and each group's sum over the sample.
         Groups small;
@@ -95,7 +96,8 @@ public:
             for (auto& group : join_columns(columns, count, length, wanted / windows, threads)) {
                 sums.resize(sums.size() + length);
                 for (uint32_t& feature : group) {
-                    for (size_t i = 0; i < length; ++i) sums[small.size() * length + i] += columns[feature * length + i];
+                    for (size_t i = 0; i < length; ++i)
+                        sums[small.size() * length + i] += columns[feature * length + i];
                     feature += uint32_t(first);
                 }
                 small.push_back(std::move(group));
@@ -129,7 +131,8 @@ public:
         for (size_t row = 0; row < kBatch; ++row) eight[row] = rows[row < count ? row : 0];
         kernels().running_sums(eight, order_.data(), width, scratch.columns.data(), scratch.sums.data());
         for (size_t i = 0, n = spans_.size(); i < n; ++i) {
-            const int32_t *before = &scratch.sums[kBatch * spans_[i].begin], *after = &scratch.sums[kBatch * spans_[i].end];
+            const int32_t *before = &scratch.sums[kBatch * spans_[i].begin],
+                          *after = &scratch.sums[kBatch * spans_[i].end];
             for (size_t row = 0; row < kBatch; ++row) out[row * n + i] = after[row] - before[row];
         }
     }

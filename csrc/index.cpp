@@ -39,13 +39,18 @@ void note_moves(float* moved, const Code& lower, const Code& upper) {
     }
 }
 
-const uint8_t* code_at(const Code& code, Level level) { return level == kFineLevel ? code.fine.data() : code.full.data(); }
+const uint8_t* code_at(const Code& code, Level level) {
+    return level == kFineLevel ? code.fine.data() : code.full.data();
+}
 
 }  // namespace
 
 Index::Index(const Items& items, const Matrix& coming, bool by_class, int threads)
-    : items(items), sketch(design(items, coming, threads)), by_class(by_class && !Sketch::is_narrow(items.width)),
-      tree(empty_tree()), packed_(items.count()) {
+    : items(items),
+      sketch(design(items, coming, threads)),
+      by_class(by_class && !Sketch::is_narrow(items.width)),
+      tree(empty_tree()),
+      packed_(items.count()) {
     const size_t count = items.count(), length = sketch.length(kCoarseLevel);
     const bool points = !items.grow;
     for (Level level : {kFineLevel, kFullLevel}) {
@@ -100,9 +105,7 @@ Index::Index(const Items& items, const Matrix& coming, bool by_class, int thread
 
 bool Index::outgrown(size_t coming) const { return !sketch.length(kCoarseLevel) && worth_bounds(items, coming); }
 
-bool Index::stores(Level level) const {
-    return level == kFineLevel ? sketch.length(level) > 0 : has_full() && !items.bytes();
-}
+bool Index::stores(Level level) const { return level == kFineLevel ? sketch.length(level) > 0 : has_full() && !bytes_; }
 
 float Index::coarse_size(size_t id) const {
     const double* sizes = items.sizes();

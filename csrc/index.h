@@ -27,10 +27,10 @@ public:
     bool outgrown(size_t coming) const;
 
     Tree empty_tree() const;
-    const Corners& full() const { return items.bytes() ? *items.bytes() : codes_[kFullLevel]; }
+    const Corners& full() const { return bytes_ ? *bytes_ : codes_[kFullLevel]; }
     const Corners& fine() const { return codes_[kFineLevel]; }
     // Whether the full codes are stored and worth a look before the exact distance.
-    bool has_full() const { return items.bytes() || !Sketch::is_narrow(items.width); }
+    bool has_full() const { return bytes_ || !Sketch::is_narrow(items.width); }
 
     const Items& items;
     const Sketch sketch;
@@ -42,6 +42,7 @@ private:
     bool stores(Level level) const;
     float coarse_size(size_t id) const;
 
+    const Corners* const bytes_ = items.bytes();
     Corners codes_[kLevels];
     size_t packed_;
 };

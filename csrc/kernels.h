@@ -91,7 +91,8 @@ struct Kernels {
     // out[i * b_rows + j] = a[i] . b[j]; a_rows and b_rows are multiples of 4, and n of 32.
     void (*dots)(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_rows, size_t n, int32_t* out);
     // running[8 * i + r] = the sum of rows[r] over the first i features of `order`. `columns` is room for 8 rows.
-    void (*running_sums)(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns, int32_t* running);
+    void (*running_sums)(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns,
+                         int32_t* running);
     TypedKernels typed[3];
 };
 

@@ -40,14 +40,16 @@ template <bool kSquared, bool kPoint>
 KERNEL inline __m256i terms(__m256i x, const uint8_t* lower, const uint8_t* upper) {
     const __m256i u = load(lower);
     if (!kSquared) return kPoint ? _mm256_sad_epu8(x, u) : sum_gaps(x, u, load(upper));
-    const __m256i gap = gaps(x, u, u), even = _mm256_and_si256(gap, _mm256_set1_epi16(0xff)), odd = _mm256_srli_epi16(gap, 8);
+    const __m256i gap = gaps(x, u, u), even = _mm256_and_si256(gap, _mm256_set1_epi16(0xff)),
+                  odd = _mm256_srli_epi16(gap, 8);
     return _mm256_add_epi32(_mm256_madd_epi16(even, even), _mm256_madd_epi16(odd, odd));
 }
 
 template <bool kSquared, bool kPoint>
 KERNEL inline uint32_t one(const uint8_t* x, const uint8_t* lower, const uint8_t* upper, size_t n) {
     __m256i sum = _mm256_setzero_si256();
-    for (size_t i = 0; i < n; i += 32) sum = _mm256_add_epi32(sum, terms<kSquared, kPoint>(load(x + i), lower + i, upper + i));
+    for (size_t i = 0; i < n; i += 32)
+        sum = _mm256_add_epi32(sum, terms<kSquared, kPoint>(load(x + i), lower + i, upper + i));
     return total(sum);
 }
 
@@ -55,14 +57,17 @@ KERNEL uint32_t manhattan(const uint8_t* x, const uint8_t* lower, const uint8_t*
     return lower == upper ? one<false, true>(x, lower, upper, n) : one<false, false>(x, lower, upper, n);
 }
 
-KERNEL uint32_t squared(const uint8_t* x, const uint8_t* point, size_t n) { return one<true, true>(x, point, point, n); }
+KERNEL uint32_t squared(const uint8_t* x, const uint8_t* point, size_t n) {
+    return one<true, true>(x, point, point, n);
+}
 
 template <bool kSquared, bool kPoints>
 KERNEL inline __m128i four(const uint8_t* x, const Pair* boxes, size_t n) {
     __m256i sums[4] = {};
     for (size_t i = 0; i < n; i += 32)
         for (size_t b = 0; b < 4; ++b)
-            sums[b] = _mm256_add_epi32(sums[b], terms<kSquared, kPoints>(load(x + i), boxes[b].lower + i, boxes[b].upper + i));
+            sums[b] = _mm256_add_epi32(sums[b],
+                                       terms<kSquared, kPoints>(load(x + i), boxes[b].lower + i, boxes[b].upper + i));
     return totals(sums);
 }
 
@@ -71,7 +76,8 @@ KERNEL void each(const uint8_t* x, const Pair* boxes, size_t count, size_t n, ui
     for (; count >= 4; count -= 4, boxes += 4, out += 4) {
         bool points = true;
         for (size_t b = 0; b < 4 && !kSquared; ++b) points &= boxes[b].lower == boxes[b].upper;
-        _mm_storeu_si128(reinterpret_cast<__m128i*>(out), points ? four<kSquared, true>(x, boxes, n) : four<false, false>(x, boxes, n));
+        _mm_storeu_si128(reinterpret_cast<__m128i*>(out),
+                         points ? four<kSquared, true>(x, boxes, n) : four<false, false>(x, boxes, n));
     }
     for (size_t b = 0; b < count; ++b) out[b] = one<kSquared, kSquared>(x, boxes[b].lower, boxes[b].upper, n);
 }
@@ -119,7 +125,9 @@ KERNEL uint64_t scan_chunks(const Tile& tile, const uint8_t* code, const Limits<
 
 template <bool kSquared>
 uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
-    return with_shape(tile, [&](auto points, auto chunks) { return scan_chunks<kSquared, points, chunks>(tile, x, limits, distances); });
+    return with_shape(tile, [&](auto points, auto chunks) {
+        return scan_chunks<kSquared, points, chunks>(tile, x, limits, distances);
+    });
 }
 
 KERNEL uint64_t tile_labels(const int32_t* first, const int32_t* last, int32_t label, bool own) {
@@ -146,11 +154,13 @@ KERNEL void dots(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_row
                         sums[r][c] = _mm256_add_epi32(sums[r][c], _mm256_madd_epi16(left[r], right));
                 }
             }
-            for (size_t r = 0; r < 2; ++r) _mm_storeu_si128(reinterpret_cast<__m128i*>(out + (i + r) * b_rows + j), totals(sums[r]));
+            for (size_t r = 0; r < 2; ++r)
+                _mm_storeu_si128(reinterpret_cast<__m128i*>(out + (i + r) * b_rows + j), totals(sums[r]));
         }
 }
 
-KERNEL void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns, int32_t* running) {
+KERNEL void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns,
+                         int32_t* running) {
     interleave(rows, width, columns);
     auto* out = reinterpret_cast<__m256i*>(running);
     __m256i sums = _mm256_setzero_si256();
@@ -163,7 +173,16 @@ KERNEL void running_sums(const uint8_t* const* rows, const uint16_t* order, size
 
 }  // namespace
 
-const Kernels kAvx2{"avx2", manhattan, squared, each<false>, each<true>, scan_tile<false>, scan_tile<true>, tile_labels, dots, running_sums,
+const Kernels kAvx2{"avx2",
+                    manhattan,
+                    squared,
+                    each<false>,
+                    each<true>,
+                    scan_tile<false>,
+                    scan_tile<true>,
+                    tile_labels,
+                    dots,
+                    running_sums,
                     {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
 
 }  // namespace mlbench

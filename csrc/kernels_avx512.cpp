@@ -22,7 +22,8 @@ KERNEL inline __m512i eight_boxes(const __m512i* x, const uint8_t* lower, const 
                                                 _mm512_set1_epi8(127));
             sum = _mm512_dpbusd_epi32(sum, gap, gap);
         } else {
-            sum = _mm512_add_epi32(sum, _mm512_sad_epu8(x[c], kPoints ? u : _mm512_min_epu8(_mm512_max_epu8(x[c], u), v)));
+            sum = _mm512_add_epi32(sum,
+                                   _mm512_sad_epu8(x[c], kPoints ? u : _mm512_min_epu8(_mm512_max_epu8(x[c], u), v)));
         }
     }
     return kSquared ? _mm512_add_epi32(sum, _mm512_bsrli_epi128(sum, 4)) : sum;
@@ -37,12 +38,14 @@ KERNEL uint64_t scan_chunks(const Tile& tile, const uint8_t* code, const Limits<
     for (int slot = 0; slot < tile.count; slot += 16) {
         const size_t at = slot * kChunks * kChunk, next = at + kChunks * 64;
         const __m512 distance = __builtin_convertvector(
-            __v16si(_mm512_permutex2var_epi32(eight_boxes<kSquared, kPoints, kChunks>(x, tile.lower + at, tile.upper + at), in_order,
-                                              eight_boxes<kSquared, kPoints, kChunks>(x, tile.lower + next, tile.upper + next))),
+            __v16si(_mm512_permutex2var_epi32(
+                eight_boxes<kSquared, kPoints, kChunks>(x, tile.lower + at, tile.upper + at), in_order,
+                eight_boxes<kSquared, kPoints, kChunks>(x, tile.lower + next, tile.upper + next))),
             __m512);
         const __m512 size = kPoints ? _mm512_setzero_ps() : _mm512_loadu_ps(tile.sizes + slot);
         const __mmask16 affordable = _mm512_cmp_ps_mask(distance, limits.cost - size, _CMP_LE_OQ);
-        within |= uint64_t{_mm512_mask_cmp_ps_mask(affordable, distance, limits.base - limits.slope * size, _CMP_LE_OQ)} << slot;
+        within |= uint64_t{_mm512_mask_cmp_ps_mask(affordable, distance, limits.base - limits.slope * size, _CMP_LE_OQ)}
+                  << slot;
         _mm512_storeu_ps(distances + slot, distance);
     }
     return within & used_slots(tile.count);
@@ -50,7 +53,9 @@ KERNEL uint64_t scan_chunks(const Tile& tile, const uint8_t* code, const Limits<
 
 template <bool kSquared>
 uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
-    return with_shape(tile, [&](auto points, auto chunks) { return scan_chunks<kSquared, points, chunks>(tile, x, limits, distances); });
+    return with_shape(tile, [&](auto points, auto chunks) {
+        return scan_chunks<kSquared, points, chunks>(tile, x, limits, distances);
+    });
 }
 
 // Two vectors' neighbouring lanes, added.
@@ -68,14 +73,16 @@ KERNEL void dots(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_row
 #pragma GCC unroll 16
                 for (size_t s = 0; s < 16; ++s) {
                     // By hand, because GCC 12 copies the sum to and from another register around the intrinsic.
-                    const __m512i left = _mm512_loadu_si512(a + (i + s / 4) * n + k), right = _mm512_loadu_si512(b + (j + s % 4) * n + k);
+                    const __m512i left = _mm512_loadu_si512(a + (i + s / 4) * n + k),
+                                  right = _mm512_loadu_si512(b + (j + s % 4) * n + k);
                     asm("vpdpwssd %2, %1, %0" : "+v"(sums[s]) : "v"(left), "v"(right));
                 }
             }
             __m512i rows[4];
 #pragma GCC unroll 4
             for (size_t r = 0; r < 4; ++r)
-                rows[r] = add_pairs(add_pairs(sums[4 * r], sums[4 * r + 1]), add_pairs(sums[4 * r + 2], sums[4 * r + 3]));
+                rows[r] =
+                    add_pairs(add_pairs(sums[4 * r], sums[4 * r + 1]), add_pairs(sums[4 * r + 2], sums[4 * r + 3]));
             int32_t totals[16];
             _mm512_storeu_si512(totals, add_pairs(add_pairs(rows[0], rows[1]), add_pairs(rows[2], rows[3])));
             for (size_t r = 0; r < 4; ++r) std::memcpy(out + (i + r) * b_rows + j, totals + 4 * r, 4 * sizeof(int32_t));

@@ -71,7 +71,8 @@ void dots(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_rows, size
         }
 }
 
-void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns, int32_t* __restrict running) {
+void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t width, uint8_t* columns,
+                  int32_t* __restrict running) {
     interleave(rows, width, columns);
     std::fill_n(running, 8, 0);
     for (size_t i = 0; i < width; ++i)
@@ -80,7 +81,16 @@ void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t widt
 
 }  // namespace
 
-const Kernels kPortable{"scalar", manhattan, squared, each<false>, each<true>, scan_tile<false>, scan_tile<true>, tile_labels, dots, running_sums,
+const Kernels kPortable{"scalar",
+                        manhattan,
+                        squared,
+                        each<false>,
+                        each<true>,
+                        scan_tile<false>,
+                        scan_tile<true>,
+                        tile_labels,
+                        dots,
+                        running_sums,
                         {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
 
 }  // namespace mlbench

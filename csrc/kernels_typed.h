@@ -19,14 +19,19 @@ KERNEL inline double sum_lanes(size_t n, Term term) {
 }
 
 template <class T>
-KERNEL inline T smaller(T a, T b) { return a < b ? a : b; }
+KERNEL inline T smaller(T a, T b) {
+    return a < b ? a : b;
+}
 
 template <class T>
-KERNEL inline T larger(T a, T b) { return a > b ? a : b; }
+KERNEL inline T larger(T a, T b) {
+    return a > b ? a : b;
+}
 
 // Eight padded rows side by side, feature by feature.
 KERNEL inline void interleave(const uint8_t* const* rows, size_t width, uint8_t* __restrict columns) {
-    const uint8_t *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3], *e = rows[4], *f = rows[5], *g = rows[6], *h = rows[7];
+    const uint8_t *a = rows[0], *b = rows[1], *c = rows[2], *d = rows[3], *e = rows[4], *f = rows[5], *g = rows[6],
+                  *h = rows[7];
     for (size_t i = 0; i < padded(width, kByte); ++i, columns += 8) {
         columns[0] = a[i], columns[1] = b[i], columns[2] = c[i], columns[3] = d[i];
         columns[4] = e[i], columns[5] = f[i], columns[6] = g[i], columns[7] = h[i];
@@ -37,7 +42,8 @@ template <class T>
 struct Typed {
     KERNEL static const T* of(const void* values) { return static_cast<const T*>(values); }
 
-    KERNEL static double manhattan(const double* x, const void* lower, const void* upper, const double* weights, size_t n) {
+    KERNEL static double manhattan(const double* x, const void* lower, const void* upper, const double* weights,
+                                   size_t n) {
         return sum_lanes(n, [=](size_t i) KERNEL {
             return weights[i] * std::fabs(x[i] - smaller<double>(larger<double>(x[i], of(lower)[i]), of(upper)[i]));
         });

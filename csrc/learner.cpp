@@ -18,8 +18,14 @@ void make_room(std::vector<T>& items, size_t size) {
 }  // namespace
 
 Learner::Learner(Boxes& boxes, Index& index, Means* means, const Rule& rule, double beta, int threads)
-    : boxes_(boxes), index_(index), means_(means), beta_(beta), threads_(threads), narrow_(Sketch::is_narrow(boxes.width)),
-      workers_(threads, Resonance(index, rule)), changed_(index.empty_tree()) {}
+    : boxes_(boxes),
+      index_(index),
+      means_(means),
+      beta_(beta),
+      threads_(threads),
+      narrow_(Sketch::is_narrow(boxes.width)),
+      workers_(threads, Resonance(index, rule)),
+      changed_(index.empty_tree()) {}
 
 // The sample as a padded row of the boxes' type.
 const void* Learner::row_of(const Plan& plan) const {
@@ -46,7 +52,8 @@ void Learner::plan(const Query* samples, const int32_t* labels, size_t count, in
     order_.resize(count);
     std::iota(order_.begin(), order_.end(), 0);
     if (!narrow_)
-        std::sort(order_.begin(), order_.end(), [&](size_t a, size_t b) { return std::pair(labels[a], a) < std::pair(labels[b], b); });
+        std::sort(order_.begin(), order_.end(),
+                  [&](size_t a, size_t b) { return std::pair(labels[a], a) < std::pair(labels[b], b); });
     for (size_t n = 0; n < count; ++n) {
         places_[order_[n]] = n;
         plans_[n].sample = &samples[order_[n]];
@@ -105,7 +112,8 @@ void Learner::store(const Plan& plan, int32_t id, bool remember) {
         boxes_.set(id, row_of(plan), row_of(plan), 0, plan.label);
     else
         boxes_.set(id, plan.lower.data(), plan.upper.data(), plan.size, plan.label);
-    const Entry entry = fresh ? index_.set(id, plan.sample->code, plan.sample->code) : index_.set(id, plan.lower_code, plan.upper_code);
+    const Entry entry =
+        fresh ? index_.set(id, plan.sample->code, plan.sample->code) : index_.set(id, plan.lower_code, plan.upper_code);
     if (!remember) return;
     changed_.insert(entry);
     changed_ids_.push_back(id);

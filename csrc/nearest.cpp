@@ -66,7 +66,8 @@ public:
             search.scan(asks_.data(), count);
         else
             search.run(index_.tree, asks_.data(), count);
-        for (size_t i = 0; i < count; ++i) best_[i].take(ids_ + (first + i) * question_.k, values_ + (first + i) * question_.k);
+        for (size_t i = 0; i < count; ++i)
+            best_[i].take(ids_ + (first + i) * question_.k, values_ + (first + i) * question_.k);
     }
 
     Search search;
@@ -92,7 +93,8 @@ void nearest(const Index& index, const Question& question, Context& context, int
     size_t done = 0;
     bool scan = !Sketch::is_narrow(width) && rows >= 4;
     if (scan && index.sketch.length(kCoarseLevel)) {
-        const size_t budget = count / (index.items.norm == Norm::euclidean ? 10 : 3), trials = std::min<size_t>(rows / 4, 16);
+        const size_t budget = count / (index.items.norm == Norm::euclidean ? 10 : 3),
+                     trials = std::min<size_t>(rows / 4, 16);
         const auto failing = [&](size_t times) { return workers[0].search.full_checks > times * budget; };
         for (; done < trials && !failing(trials); ++done) workers[0].answer(done, 1, false);
         scan = failing(done);
@@ -100,7 +102,8 @@ void nearest(const Index& index, const Question& question, Context& context, int
 
     // A task is short enough that Ctrl-C is heard soon, and a scan's queries stay in the cache.
     const size_t most = scan ? std::clamp<size_t>(std::min(200000 / width, 4000000000 / (count * width + 1)), 4, 256)
-                             : Sketch::is_narrow(width) ? 128 : Search::kTogether;
+                        : Sketch::is_narrow(width) ? 128
+                                                   : Search::kTogether;
     const size_t step = std::min(most, round_up((rows - done) / threads + 1, 4));
     std::atomic<size_t> answered{done};
     parallel_ranges(rows - done, step, threads, [&](size_t begin, size_t end, int worker) {

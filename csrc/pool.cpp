@@ -29,7 +29,8 @@ struct Job {
         try {
             const size_t parts = std::min<size_t>(threads, kSlices);
             for (size_t turn = 0; turn < parts; ++turn) {
-                const size_t part = (worker + turn) % parts, begin = part * count / parts, end = (part + 1) * count / parts;
+                const size_t part = (worker + turn) % parts, begin = part * count / parts,
+                             end = (part + 1) * count / parts;
                 for (size_t i; (i = begin + slices[part].taken++) < end && !failed;) task(i, worker);
             }
         } catch (...) {

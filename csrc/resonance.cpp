@@ -46,7 +46,11 @@ void Lister::offer(int32_t id, double distance) {
 }
 
 Resonance::Resonance(const Index& index, const Rule& rule)
-    : search(index), index_(index), rule_(rule), baseline_(baseline_of(rule)), listers_(1, Lister(index.items, rule.choice)) {}
+    : search(index),
+      index_(index),
+      rule_(rule),
+      baseline_(baseline_of(rule)),
+      listers_(1, Lister(index.items, rule.choice)) {}
 
 // The limit on cost after a category of another class has passed at this cost.
 double Resonance::tracked(double limit, double cost) const {
@@ -76,19 +80,23 @@ void Resonance::extend(Shortlist* const* lists, size_t count, Candidate after, d
             list.candidates.clear();
             list.last = kLast;
         }
-        asks_.push_back({list.sample, {most_own ? Filter::own : Filter::others, list.label},
+        asks_.push_back({list.sample,
+                         {most_own ? Filter::own : Filter::others, list.label},
                          listers_[i].reset(list, after, limit, most_own)});
     }
     if (most_own || rule_.tracking != Tracking::none) search.run(index_.tree, asks_.data(), count);
 }
 
-void Resonance::list_own(Shortlist* const* lists, size_t count, size_t most) { extend(lists, count, kFirst, baseline_, most); }
+void Resonance::list_own(Shortlist* const* lists, size_t count, size_t most) {
+    extend(lists, count, kFirst, baseline_, most);
+}
 
 void Resonance::list_others(Shortlist* const* lists, size_t count) { extend(lists, count, kFirst, baseline_, 0); }
 
 void Resonance::update(Shortlist& list, const Tree& changed, const std::vector<bool>& is_changed) {
     erase_if(list.candidates, [&](const Candidate& candidate) { return is_changed[candidate.id]; });
-    const Ask ask{list.sample, {list.has_others ? Filter::any : Filter::own, list.label},
+    const Ask ask{list.sample,
+                  {list.has_others ? Filter::any : Filter::own, list.label},
                   listers_[0].reset(list, kFirst, baseline_, 0)};
     search.run(changed, &ask, 1);
     if (list.has_others || list.candidates.empty()) return;

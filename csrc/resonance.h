@@ -29,11 +29,11 @@ struct Candidate {
 
 // For one sample: every category that passes vigilance and is tried no later than `last`, in no order.
 struct Shortlist {
-    const Query* sample;
-    int32_t label;
+    const Query* sample = nullptr;
+    int32_t label = 0;
     std::vector<Candidate> candidates;
-    Candidate last;
-    bool has_others;  // false: only the sample's own class was searched
+    Candidate last{};
+    bool has_others = false;  // false: only the sample's own class was searched
 };
 
 // Adds to a shortlist the categories after a given one that cost at most a limit.

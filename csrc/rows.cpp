@@ -26,12 +26,14 @@ Survey survey(const Matrix& rows, int threads) {
     if (rows.rows <= step) threads = 1;
     // Narrow rows are read several at a time, as one long row.
     const size_t fold = std::clamp<size_t>(256 / width, 1, std::max<size_t>(rows.rows, 1));
-    const Survey empty{kByte, std::vector<double>(fold * width, kInfinity), std::vector<double>(fold * width, -kInfinity)};
+    const Survey empty{kByte, std::vector<double>(fold * width, kInfinity),
+                       std::vector<double>(fold * width, -kInfinity)};
     std::vector<Survey> parts(threads, empty);
     parallel_ranges(rows.rows, step, threads, [&](size_t begin, size_t end, int worker) {
         Survey& part = parts[worker];
         const size_t values = (end - begin) * width;
-        if (!kernels().typed[rows.type].ranges(rows[begin].data, values, fold * width, part.low.data(), part.high.data()))
+        if (!kernels().typed[rows.type].ranges(rows[begin].data, values, fold * width, part.low.data(),
+                                               part.high.data()))
             throw std::invalid_argument("X contains NaN, infinity or a value beyond ±1e100");
         while (!fits(rows[begin], values, part.type)) part.type = static_cast<Type>(part.type + 1);
     });

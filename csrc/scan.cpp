@@ -9,7 +9,8 @@ namespace mlbench {
 void Search::scan(const Ask* asks, size_t count) {
     aim(asks, count);
     if (index_.items.norm == Norm::euclidean) return scan_euclidean(count);
-    const size_t total = index_.items.count(), block = std::clamp<size_t>(32768 / index_.full().row_bytes() / 4 * 4, 8, kTile);
+    const size_t total = index_.items.count(),
+                 block = std::clamp<size_t>(32768 / index_.full().row_bytes() / 4 * 4, 8, kTile);
     for (size_t first = 0; first < total; first += block) {
         const size_t n = std::min(block, total - first);
         int32_t all[kTile], admitted[kTile];

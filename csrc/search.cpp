@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace mlbench {
 namespace {
 
-constexpr size_t kFlush = 2048;  // survivors of the coarse bound wait, to be fetched together
+constexpr size_t kFlush = 2048;  // the most survivors of the coarse bound that wait
+constexpr size_t kCrowd = 28;    // survivors in one tile that do not
 
 // Covers the rounding of limits and sizes to floats, and of the exact distances themselves.
 inline double loosen(double limit) { return limit + std::fabs(limit) * 1e-5 + 1e-3; }
 
-inline float to_float(double limit) { return limit > 1e30 ? std::numeric_limits<float>::infinity() : float(std::max(limit, -1e30)); }
+inline float to_float(double limit) {
+    return limit > 1e30 ? std::numeric_limits<float>::infinity() : float(std::max(limit, -1e30));
+}
 
 void clip(double* __restrict values, const double* low, const double* high, size_t count) {
     for (size_t i = 0; i < count; ++i) {
@@ -68,7 +72,8 @@ void Search::update_limits(Probe& probe) const {
                   loosen(reach.base * per_full + probe.slack[kFullLevel]), reach.slope};
     const double base = probe.full.base * per_coarse + probe.slack[kCoarseLevel];
     probe.coarse = {to_float(probe.full.cost * per_coarse + probe.slack[kCoarseLevel]),
-                    to_float(index_.items.norm == Norm::euclidean ? base * base : base), float(std::min(reach.slope, 1e6))};
+                    to_float(index_.items.norm == Norm::euclidean ? base * base : base),
+                    float(std::min(reach.slope, 1e6))};
 }
 
 void Search::run(const Tree& tree, const Ask* asks, size_t count) {
@@ -103,7 +108,8 @@ inline uint64_t Search::within(const Probe& probe, const Tree::Node& node, const
 // Goes straight to the most promising leaf, since what it finds there shortens the reach for the rest.
 void Search::dive(const Tree& tree, Probe& probe) {
     float distances[kTile];
-    for (int32_t at = tree.root(); const uint64_t slots = within(probe, tree.node(at), tree.tile(at), true, distances);) {
+    for (int32_t at = tree.root();
+         const uint64_t slots = within(probe, tree.node(at), tree.tile(at), true, distances);) {
         if (tree.node(at).leaf) {
             probe.scanned = at;
             return gather(probe, tree.node(at), slots, distances);
@@ -138,50 +144,83 @@ void Search::descend(const Tree& tree, int32_t at, Probe* const* probes, size_t 
     }
 }
 
+// The distances from a code to those of up to a tile's worth of items.
+template <class Id>
+void Search::measure(const Corners& codes, const uint8_t* x, size_t count, Id id, uint32_t* distances) const {
+    Pair boxes[kTile];
+    for (size_t i = 0; i < count; ++i) boxes[i] = codes[id(i)];
+    const auto each = index_.items.norm == Norm::euclidean ? kernels().squared_each : kernels().manhattan_each;
+    if (count) each(x, boxes, count, codes.row_bytes(), distances);
+}
+
 void Search::gather(Probe& probe, const Tree::Node& leaf, uint64_t slots, const float* distances) {
     const bool fine = index_.sketch.length(kFineLevel), sized = index_.items.grow;
+    const auto item_at = [&](int slot) {
+        return Pending{distances[slot], sized ? leaf.sizes[slot] : 0, leaf.ids[slot]};
+    };
     const int best = nearest_slot(slots, distances);
     if (distances[best] < probe.nearest) {
         probe.nearest = distances[best];
         slots &= ~(uint64_t{1} << best);
-        const Pending item{probe.nearest, leaf.sizes[best], leaf.ids[best]};
-        if (!fine || fine_bound(probe, item, index_.fine()[item.id]) <=
-                         full_limit(probe, item.size * index_.sketch.step(kCoarseLevel)))
-            check_full(probe, item.id);
+        Pending item = item_at(best);
+        if (!fine || keep_fine(probe, &item, 1)) check_full(probe, item.id);
     }
-    // With no fine bound to apply, the tile's items are checked now, while the other queries have them in the cache.
-    const bool wait = fine && fine_credit_ >= 0;
+    if (!index_.has_full()) {
+        for (; slots; slots &= slots - 1)
+            if (const Pending item = item_at(__builtin_ctzll(slots)); item.distance <= probe.coarse.at(item.size))
+                check_full(probe, item.id);
+        return;
+    }
+
+    // A few survivors wait, since the reach may yet shorten. A crowd is checked now, while it is in the cache.
+    std::vector<Pending>& pending = probe.pending;
+    const size_t waiting = pending.size();
+    for (; slots; slots &= slots - 1) pending.emplace_back() = item_at(__builtin_ctzll(slots));
+    Pending* items = pending.data() + waiting;
+    size_t count = pending.size() - waiting;
+    if (fine && count < kCrowd) {
+        if (pending.size() >= kFlush || probe.full.at(0) == kInfinity) flush(probe);
+        return;
+    }
+    if (fine && --fine_pause_ < 0) {
+        const size_t before = std::exchange(count, keep_fine(probe, items, count));
+        fine_failures_ = 4 * count > 3 * before ? fine_failures_ + 1 : 0;
+        fine_pause_ = fine_failures_ > 8 ? 32 : 0;  // a bound that discards little is tried only now and then
+    }
     int32_t ids[kTile];
-    size_t count = 0;
-    for (; slots; slots &= slots - 1) {
-        const int slot = __builtin_ctzll(slots);
-        const float size = sized ? leaf.sizes[slot] : 0;
-        if (wait) {
-            probe.pending.push_back({distances[slot], size, leaf.ids[slot]});
-        } else if (distances[slot] <= probe.coarse.at(size)) {
-            if (index_.has_full())
-                ids[count++] = leaf.ids[slot];
-            else
-                check_full(probe, leaf.ids[slot]);
-        }
-    }
-    if (count) check_each(probe, ids, count);
-    if (fine && !wait) fine_credit_ += int(count);
-    if (probe.pending.size() >= kFlush || probe.full.at(0) == kInfinity) flush(probe);
+    for (size_t i = 0; i < count; ++i) ids[i] = items[i].id;
+    pending.resize(waiting);
+    check_each(probe, ids, count);
 }
 
-// A lower bound on the item's distance, in full steps; squared for the Euclidean norm.
-inline float Search::fine_bound(const Probe& probe, const Pending& item, Pair box) const {
+// Keeps, of up to a tile's worth of items, those whose fine bound is within reach. It replaces their distance, in
+// full steps and squared for the Euclidean norm.
+size_t Search::keep_fine(const Probe& probe, Pending* items, size_t count) const {
     const Sketch& sketch = index_.sketch;
-    const uint8_t* x = probe.query->code.fine.data();
-    const size_t length = sketch.length(kFineLevel);
+    uint32_t distances[kTile];
+    measure(index_.fine(), probe.query->code.fine.data(), count, [&](size_t i) { return items[i].id; }, distances);
+    const bool euclidean = index_.items.norm == Norm::euclidean;
+    const float slack[] = {float(probe.slack[kCoarseLevel]), float(probe.slack[kFineLevel])};
+    const float step[] = {float(sketch.step(kCoarseLevel)), float(sketch.step(kFineLevel))};
     const auto part = [&](float distance, Level level) {
-        return std::max(distance - float(probe.slack[level]), 0.0f) * float(sketch.step(level));
+        return std::max(distance - slack[level], 0.0f) * step[level];
     };
-    if (index_.items.norm == Norm::manhattan) return part(float(kernels().manhattan(x, box.lower, box.upper, length)), kFineLevel);
-    const float coarse = part(std::sqrt(item.distance), kCoarseLevel);
-    const float fine = part(std::sqrt(float(kernels().squared(x, box.lower, length))), kFineLevel);
-    return coarse * coarse + fine * fine;
+    const double radius = full_limit(probe, 0);
+    const Limits<double> limits = euclidean ? Limits<double>{radius} : probe.full;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; ++i) {
+        Pending item = items[i];
+        if (euclidean) {
+            const float coarse = part(std::sqrt(item.distance), kCoarseLevel),
+                        fine = part(std::sqrt(float(distances[i])), kFineLevel);
+            item.distance = coarse * coarse + fine * fine;
+        } else {
+            item.distance = part(float(distances[i]), kFineLevel);
+        }
+        items[kept] = item;
+        kept += item.distance <= limits.at(double(item.size) * step[kCoarseLevel]);
+    }
+    return kept;
 }
 
 void Search::flush(Probe& probe) {
@@ -191,46 +230,49 @@ void Search::flush(Probe& probe) {
     const auto keep = [&](auto wanted) {
         size_t kept = 0;
         for (size_t i = 0; i < count; ++i) {
-            items[kept] = items[i];
-            kept += wanted(items[i]);
+            const Pending item = items[i];
+            items[kept] = item;
+            kept += wanted(item);
         }
         count = kept;
     };
     // Looking up every address first lets the rows be fetched well ahead of their use.
-    const auto each_box = [&](const Corners& corners, size_t ahead, auto work) {
+    const auto in_steps = [&](const Corners& corners, size_t step, size_t ahead, auto work) {
         boxes_.resize(std::max(count, boxes_.size()));
         for (size_t i = 0; i < count; ++i) boxes_[i] = corners[items[i].id];
-        for (size_t i = 0; i < count + ahead; ++i) {
-            if (i < count) corners.prefetch(boxes_[i]);
-            if (i >= ahead) work(items[i - ahead], boxes_[i - ahead]);
+        for (size_t first = 0, fetched = 0; first < count; first += step) {
+            while (fetched < std::min(count, first + step + ahead)) corners.prefetch(boxes_[fetched++]);
+            work(items + first, std::min(step, count - first));
         }
     };
     const double coarse_step = index_.sketch.step(kCoarseLevel);
-    const auto in_reach = [&](const Pending& item) { return item.distance <= full_limit(probe, item.size * coarse_step); };
+    const auto in_reach = [&](const Pending& item) {
+        return item.distance <= full_limit(probe, item.size * coarse_step);
+    };
     keep([limits = probe.coarse](const Pending& item) { return item.distance <= limits.at(item.size); });
 
-    const int before = int(count);
-    each_box(index_.fine(), 12, [&](Pending& item, Pair box) { item.distance = fine_bound(probe, item, box); });
-    keep(in_reach);
+    size_t kept = 0;
+    in_steps(index_.fine(), 16, 16, [&](Pending* some, size_t n) {
+        for (size_t i = 0, left = keep_fine(probe, some, n); i < left; ++i) items[kept++] = some[i];
+    });
+    count = kept;
     for (int round = 0; round < 2 && count > 2; ++round) {  // the most promising shorten the reach for the rest
-        Pending* best = std::min_element(items, items + count, [](auto& a, auto& b) { return a.distance < b.distance; });
+        Pending* best =
+            std::min_element(items, items + count, [](auto& a, auto& b) { return a.distance < b.distance; });
         check_full(probe, best->id);
         *best = items[--count];
         keep(in_reach);
     }
-    // The fine bound earns credit by discarding. Out of credit, it is skipped for a while, then tried again.
-    const int earned = 2 * (before - int(count)) - int(count);
-    fine_credit_ = std::clamp(fine_credit_ + (fine_credit_ + earned < 0 ? 64 * earned : earned), -(1 << 26), 4096);
-
-    each_box(index_.full(), 3, [&](const Pending& item, Pair) {
-        if (in_reach(item)) check_full(probe, item.id);
+    in_steps(index_.full(), 1, 3, [&](const Pending* item, size_t) {
+        if (in_reach(*item)) check_full(probe, item->id);
     });
     probe.pending.clear();
 }
 
 void Search::check_full(Probe& probe, int32_t id) {
     ++full_checks;
-    if (!index_.has_full()) return offer(probe, id, index_.items.distance(probe.query->values.data(), id, buffer_.data()));
+    if (!index_.has_full())
+        return offer(probe, id, index_.items.distance(probe.query->values.data(), id, buffer_.data()));
     const Pair& box = index_.full()[id];
     const uint8_t* x = probe.query->code.full.data();
     const size_t length = index_.sketch.length(kFullLevel);
@@ -241,12 +283,8 @@ void Search::check_full(Probe& probe, int32_t id) {
 
 // Checks up to a tile's worth of items.
 void Search::check_each(Probe& probe, const int32_t* ids, size_t count) {
-    Pair boxes[kTile];
     uint32_t distances[kTile];
-    const Corners& full = index_.full();
-    for (size_t i = 0; i < count; ++i) boxes[i] = full[ids[i]];
-    const auto each = index_.items.norm == Norm::euclidean ? kernels().squared_each : kernels().manhattan_each;
-    each(probe.query->code.full.data(), boxes, count, full.row_bytes(), distances);
+    measure(index_.full(), probe.query->code.full.data(), count, [&](size_t i) { return ids[i]; }, distances);
     full_checks += count;
     const auto most = uint32_t(std::clamp<double>(full_limit(probe, 0), 0, UINT32_MAX));
     for (size_t i = 0; i < count; ++i)
@@ -255,8 +293,10 @@ void Search::check_each(Probe& probe, const int32_t* ids, size_t count) {
 
 void Search::settle(Probe& probe, int32_t id, uint32_t full_distance) {
     const Items& items = index_.items;
-    if (full_distance > full_limit(probe, items.grow ? items.sizes()[id] * index_.sketch.per_step(kFullLevel) : 0)) return;
-    offer(probe, id, probe.query->bytes ? full_distance : items.distance(probe.query->values.data(), id, buffer_.data()));
+    if (full_distance > full_limit(probe, items.grow ? items.sizes()[id] * index_.sketch.per_step(kFullLevel) : 0))
+        return;
+    offer(probe, id,
+          probe.query->bytes ? full_distance : items.distance(probe.query->values.data(), id, buffer_.data()));
 }
 
 void Search::offer(Probe& probe, int32_t id, double distance) const {

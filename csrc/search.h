@@ -80,12 +80,15 @@ private:
 
     void aim(const Ask* asks, size_t count);
     void update_limits(Probe& probe) const;
-    uint64_t within(const Probe& probe, const Tree::Node& node, const Tile& tile, bool filtered, float* distances) const;
+    uint64_t within(const Probe& probe, const Tree::Node& node, const Tile& tile, bool filtered,
+                    float* distances) const;
     void dive(const Tree& tree, Probe& probe);
     void descend(const Tree& tree, int32_t at, Probe* const* probes, size_t count, bool filtered);
     void gather(Probe& probe, const Tree::Node& leaf, uint64_t slots, const float* distances);
     void flush(Probe& probe);
-    float fine_bound(const Probe& probe, const Pending& item, Pair box) const;
+    template <class Id>
+    void measure(const Corners& codes, const uint8_t* x, size_t count, Id id, uint32_t* distances) const;
+    size_t keep_fine(const Probe& probe, Pending* items, size_t count) const;
     double full_limit(const Probe& probe, double size) const {
         return index_.items.norm == Norm::euclidean ? probe.full.base * probe.full.base : probe.full.at(size);
     }
@@ -99,7 +102,7 @@ private:
     std::vector<Probe> probes_;
     std::vector<Pair> boxes_;
     std::vector<double> buffer_;
-    int fine_credit_ = 0;
+    int64_t fine_failures_ = 0, fine_pause_ = 0;
 };
 
 }  // namespace mlbench

@@ -21,7 +21,8 @@ Quantiser::Quantiser(const std::vector<Row>& sample, size_t width, const double*
     std::vector<double> bulk_low(width);
     for (size_t i = 0; i < width; ++i) {
         double low[5], high[5];
-        for (size_t part = 0; part < parts; ++part) low[part] = lows[part * width + i], high[part] = highs[part * width + i];
+        for (size_t part = 0; part < parts; ++part)
+            low[part] = lows[part * width + i], high[part] = highs[part * width + i];
         std::nth_element(low, low + parts / 2, low + parts);
         std::nth_element(high, high + parts / 2, high + parts);
         scale_[i] = weights ? weights[i] : 1;
@@ -73,11 +74,12 @@ Sketch::Sketch(const Items& items, const std::vector<Row>& sample, bool bytes, b
         projection_->project(&rows[i], std::min(kBatch, rows.size() - i), &projected[i * (coarse + fine)], scratch);
     const auto quantiser = [&](size_t first, size_t count) {
         std::vector<Row> part;
-        for (size_t i = 0; i < rows.size(); ++i) part.push_back({projected.data() + i * (coarse + fine) + first, kDouble});
+        for (size_t i = 0; i < rows.size(); ++i)
+            part.push_back({projected.data() + i * (coarse + fine) + first, kDouble});
         return Quantiser(part, count, nullptr);
     };
     quantisers_[kCoarseLevel] = quantiser(0, coarse);
-    quantisers_[kFineLevel] = quantiser(coarse, fine);
+    if (fine) quantisers_[kFineLevel] = quantiser(coarse, fine);
     lengths_[kCoarseLevel] = round_up(coarse, kChunk);
     lengths_[kFineLevel] = padded(fine, kByte);
 }

@@ -8,7 +8,9 @@
 
 namespace mlbench {
 
-Tree::Tree(size_t chunks, bool points, bool by_class) : chunks_(chunks), points_(points), by_class_(by_class) { clear(); }
+Tree::Tree(size_t chunks, bool points, bool by_class) : chunks_(chunks), points_(points), by_class_(by_class) {
+    clear();
+}
 
 void Tree::clear() {
     nodes_.clear();
@@ -135,7 +137,9 @@ void Tree::build(const Entries& entries, int threads) {
     // Order the boxes by repeated halving, cutting where whole tiles and whole subtrees end.
     std::vector<uint64_t> keys(count);
     std::iota(keys.begin(), keys.end(), 0);
-    if (by_class_) std::stable_sort(keys.begin(), keys.end(), [&](size_t a, size_t b) { return entries.labels[a] < entries.labels[b]; });
+    if (by_class_)
+        std::stable_sort(keys.begin(), keys.end(),
+                         [&](size_t a, size_t b) { return entries.labels[a] < entries.labels[b]; });
     if (count < 8192) threads = 1;
     for (std::vector<size_t> cuts{0, count}, next;; cuts.swap(next)) {
         next.assign(2 * cuts.size() - 1, count);
@@ -148,9 +152,10 @@ void Tree::build(const Entries& entries, int threads) {
                 next[2 * part] = cuts[part];
                 next[2 * part + 1] = cuts[part] + middle;
                 if (middle)
-                    halve(&keys[cuts[part]], n, middle,
-                          [&](size_t id, size_t i) { return lower[id * width + i] + upper[id * width + i]; },
-                          [&](size_t id) { return entries.labels[id]; });
+                    halve(
+                        &keys[cuts[part]], n, middle,
+                        [&](size_t id, size_t i) { return lower[id * width + i] + upper[id * width + i]; },
+                        [&](size_t id) { return entries.labels[id]; });
             }
         });
         next.erase(std::unique(next.begin(), next.end()), next.end());
@@ -211,7 +216,8 @@ void Tree::insert(const Entry& entry) {
     while (!nodes_[at].leaf) {  // into the newest hull of the box's class, or else the nearest
         const Node& node = nodes_[at];
         float distances[kTile];
-        const uint64_t own = by_class_ ? used_slots(node.count) & kernels().tile_labels(node.first, node.last, entry.first, true) : 0;
+        const uint64_t own =
+            by_class_ ? used_slots(node.count) & kernels().tile_labels(node.first, node.last, entry.first, true) : 0;
         at = node.ids[own ? kTile - 1 - __builtin_clzll(own)
                           : nearest_slot(kernels().tile_manhattan(tile(at), entry.lower, {}, distances), distances)];
     }
@@ -228,13 +234,15 @@ void Tree::add(int32_t at, const Entry& entry) {
         all[slot] = slot < kTile ? get(at, slot) : entry;
         keys[slot] = slot;
     }
-    if (by_class_) std::stable_sort(keys, keys + kTile + 1, [&](size_t a, size_t b) { return all[a].first < all[b].first; });
+    if (by_class_)
+        std::stable_sort(keys, keys + kTile + 1, [&](size_t a, size_t b) { return all[a].first < all[b].first; });
     // A leaf of one class stays full: wide queries read nearly every tile, so it pays to have few.
     const auto of_its_class = [&](const Entry& other) { return other.first == entry.first; };
     const int kept = by_class_ && nodes_[at].leaf && std::all_of(all, all + kTile, of_its_class) ? kTile : kTile / 2;
     if (kept < kTile)
-        halve(keys, kTile + 1, kept, [&](size_t slot, size_t i) { return all[slot].lower[i] + all[slot].upper[i]; },
-              [&](size_t slot) { return all[slot].first; });
+        halve(
+            keys, kTile + 1, kept, [&](size_t slot, size_t i) { return all[slot].lower[i] + all[slot].upper[i]; },
+            [&](size_t slot) { return all[slot].first; });
     const int32_t sibling = add_nodes(1, nodes_[at].leaf);
     nodes_[at].count = 0;
     for (int i = 0; i <= kTile; ++i) {

@@ -31,6 +31,7 @@ def endless():
 def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(endless, threads):
     model = FuzzyARTMAP(bounds=(0, 255), n_jobs=threads).fit(as_bytes(X), y)
     expected = model.predict(as_bytes(X))
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell job starts with it ignored
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         model.set_params(epochs=10**5).fit(*endless)
