@@ -5,19 +5,20 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from xxhash import xxh3_128
+
 from mlbench.datasets.files import existing_file
 from mlbench.datasets.options import PATH_KEYS, check_options
-from mlbench.datasets.parallel import MANY_ROWS, each
+from mlbench.datasets.parallel import MANY_ROWS
 from mlbench.schema import Component, Dataset
 
 DIGITS = 16
-PIECE_BYTES = 1 << 22
 
 
 def source_hash(spec: Component) -> str:
     """Covers the content of the user's files, not their names. Built-in data is fixed by its checksums."""
     check_options(spec.params)
-    digest = hashlib.sha256(spec.target.encode())
+    digest = xxh3_128(spec.target.encode())
     for key in PATH_KEYS:
         if spec.params.get(key) is not None:
             path = existing_file(spec.params[key]).resolve()
@@ -29,13 +30,8 @@ def source_hash(spec: Component) -> str:
 @lru_cache
 def _file_digest(path: Path, size: int, *times: int) -> bytes:
     """``times`` are for the cache, which lets a sweep read an unchanged file once."""
-
-    def piece(start: int) -> bytes:
-        with path.open("rb") as file:
-            file.seek(start)
-            return hashlib.sha256(file.read(PIECE_BYTES)).digest()
-
-    return hashlib.sha256(b"".join(each(piece, range(0, size, PIECE_BYTES)))).digest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxh3_128).digest()
 
 
 def data_hash(data: Dataset) -> str:
@@ -50,13 +46,13 @@ def data_hash(data: Dataset) -> str:
             pieces += [column for _, column in part.select_dtypes(exclude="number").items()]
         else:
             pieces += [column for _, column in part.items()]
-    return hashlib.sha256(b"".join(each(_array_digest, pieces, len(data.y_train)))).hexdigest()[:DIGITS]
+    return xxh3_128(b"".join(map(_array_digest, pieces))).hexdigest()[:DIGITS]
 
 
 def _array_digest(values: Any) -> bytes:
     import numpy as np
 
-    digest = hashlib.sha256()
+    digest = xxh3_128()
     if values.dtype.kind == "O":  # text: hash each distinct value once
         import pandas as pd
 

@@ -1,4 +1,4 @@
-"""Spreads work on large columns over a few threads. NumPy, Arrow and hashlib release the GIL for it."""
+"""Spreads work on large columns over a few threads. NumPy and Arrow release the GIL for it."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ MANY_ROWS = 100_000
 MAX_THREADS = 8
 
 
-def each(work: Callable[[T], R], items: Iterable[T], rows: int = MANY_ROWS) -> list[R]:
+def each(work: Callable[[T], R], items: Iterable[T], rows: int) -> list[R]:
     """``work`` on each item, in order; in this thread if the items have few ``rows``."""
     if rows < MANY_ROWS:
         return list(map(work, items))

@@ -42,7 +42,7 @@ def take(rows: Rows, positions: np.ndarray) -> Any:
         column = rows[name]
         return (column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array).take(positions)
 
-    columns = each(gather, rows.columns)
+    columns = each(gather, rows.columns, len(positions))
     frame = type(rows)(dict(zip(rows.columns, columns, strict=True)), copy=False)
     frame.attrs = rows.attrs
     return frame
