@@ -142,6 +142,7 @@ def run() -> Iterator[Ratio]:
     for name in ("bayes", "svm", "sigmoid", "kmeans", "tree", "forest"):
         for shape in SHAPES:
             yield from measure(name, SMALLER.get((name, shape), shape))
+    yield from measure("svm", (6_000, 100, 2, 0.6))  # noisy, and too many rows to solve whole
     for shape in (TINY, NOISY, NOISY_WIDE, MANY):
         yield from measure("mlp", shape)
     yield from convolutions()
