@@ -40,8 +40,7 @@ def distinguishing(records: list[Result]) -> list[dict[str, Any]]:
         for alike in gather(family, lambda i: (records[i].tune, records[i].features)):
             names += differing([model_settings(records[i]) for i in alike])
         for i, settings in zip(family, own, strict=True):
-            typed = records[i].details.get("typed")
-            shown = [*names, *(name for name in settings if isinstance(typed, list) and name in typed)]
+            shown = [*names, *typed_names(records[i])]
             found[i] = {name: settings[name] for name in shown if name in settings}
     common = [_common_settings(record) for record in records]
     names = differing(common)
@@ -49,6 +48,12 @@ def distinguishing(records: list[Result]) -> list[dict[str, Any]]:
         mine | {name: settings[name] for name in names if settings[name] is not None}
         for mine, settings in zip(found, common, strict=True)
     ]
+
+
+def typed_names(record: Result) -> list[str]:
+    """The model's settings that a command line or an experiment overrode."""
+    typed = record.details.get("typed")
+    return [name for name in typed if isinstance(name, str)] if isinstance(typed, list) else []
 
 
 def data_name(record: Result) -> str:

@@ -20,8 +20,9 @@ TIMES = ("train_seconds", "test_seconds")
 class Change:
     """One case in both folders, over the seeds and folds that both have.
 
-    ``old`` and ``new`` hold the runs that worked in both, if any did. ``broken`` are the new runs that
-    stopped working, ``fixed`` those that began to, and ``slower`` names the times past the tolerance.
+    ``old`` and ``new`` hold the runs that worked in both; if none did, ``old`` holds those that once worked.
+    ``broken`` are the new runs that stopped working, ``fixed`` those that began to, and ``slower`` names the
+    times past the tolerance.
     """
 
     case: Row
@@ -131,7 +132,8 @@ def _change(pairs: list[tuple[Result, Result]], old: Store, new: Store, toleranc
     fixed = [b for a, b in pairs if a.status != "ok" == b.status]
     both = [(a, b) for a, b in pairs if a.status == "ok" == b.status]
     if not both:
-        return Change(case, None, None, broken, fixed)
+        worked = [a for a, _ in pairs if a.status == "ok"]
+        return Change(case, Row(worked) if worked else None, None, broken, fixed)
     was, now = Row([a for a, _ in both]), Row([b for _, b in both])
     read_tally(was, old)
     read_tally(now, new)

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mlbench.results.labels import typed_names
+from mlbench.results.store import Store
 from mlbench.runner import supervisor
 from mlbench.runner.job import MODEL_FILE, NOT_SAVED, Job
 from mlbench.schema import Case, Dataset, Result, Unsupported, UserError
@@ -19,6 +21,9 @@ def recorded(case: Case, results_dir: Path, watcher: supervisor.Watcher | None =
     job = Job.of(case, results_dir)
     if record := job.finished():
         return record
+    for earlier in job.store.find(job.identity)[-1:]:  # the new record takes its place in reports
+        case = replace(case, train_accuracy=case.train_accuracy or earlier.train_accuracy is not None)
+        job = Job.of(case, results_dir, typed=tuple(typed_names(earlier)))
     with supervisor.start_worker(job) as worker:
         supervisor.check(worker, [job])
         return supervisor.run(job, watcher, worker)
@@ -30,7 +35,6 @@ def fitted(
     """Raises Unsupported if the case is skipped, and UserError if it fails."""
     from mlbench.datasets.load import load
     from mlbench.results.model_file import load_model
-    from mlbench.results.store import Store
 
     record = recorded(replace(case, save_model=True), results_dir, watcher)
     if record.status != "ok":

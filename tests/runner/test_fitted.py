@@ -33,3 +33,12 @@ def test_a_model_that_cannot_be_saved_keeps_its_measurements(cli, toys, records)
 def test_a_skipped_case_says_why(cli):
     with pytest.raises(Unsupported, match="image"):
         fitted(*compose_case(["model=bayes", "dataset=iris", "features=gradient"]))
+
+
+def test_refitting_to_save_a_model_takes_nothing_from_the_report(cli, in_process, records):
+    arguments = ["model=bayes", "dataset=iris", "model.regularization=0.5"]
+    cli("run", *arguments, "train_accuracy=true")
+    fitted(*compose_case(arguments))
+    first, second = records()
+    assert second.train_accuracy == first.train_accuracy > 0.5
+    assert "regularization=0.5" in cli("report")[1]
