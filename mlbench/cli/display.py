@@ -9,6 +9,8 @@ from mlbench.schema import Result
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+BAR_COLUMNS = 36  # what a line needs beside its subject and stage
+
 
 class Display:
     def __init__(self) -> None:
@@ -35,16 +37,17 @@ class Display:
             self._bar.console.print(plain(text), markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def begin(self, caption: str) -> None:
-        self._subject = f"{self._count(self.done + 1)}{caption}: "
+        self._subject = plain(self._count(self.done + 1) + caption)
         self.stage("starting", None)
 
     def stage(self, name: str, fraction: float | None) -> None:
         """Without a fraction, the bar pulses."""
         if self._bar is not None:
+            room = max(self._bar.console.width - BAR_COLUMNS - len(name), 1)
+            subject = self._subject if len(self._subject) <= room else f"{self._subject[: room - 1]}…"
+            text = f"{subject}: {name}" if subject else name
             self._bar.tasks[0].total = None if fraction is None else 1.0
-            self._bar.update(
-                self._task, description=plain(self._subject + name), completed=min(fraction or 0, 0.999)
-            )
+            self._bar.update(self._task, description=text, completed=min(fraction or 0, 0.999))
 
     def finish(self, caption: str, record: Result) -> None:
         self.done += 1

@@ -201,11 +201,12 @@ def test_kill_9_at_random_moments_damages_nothing(cli, toys, in_process, tmp_pat
 
 def test_a_terminal_gets_a_progress_bar(start):
     ours, theirs = pty.openpty()
-    command = start("model.act=report", stderr=theirs, env=os.environ | {"TERM": "xterm"})
+    command = start("model.act=report", stderr=theirs, env=os.environ | {"TERM": "xterm", "COLUMNS": "80"})
     os.close(theirs)
     shown = b""
     with suppress(OSError):  # how Linux ends a terminal
         while chunk := os.read(ours, 4096):
             shown += chunk
     os.close(ours)
-    assert command.wait() == 0 and b"toy on iris: training" in shown and b"%" in shown
+    assert command.wait() == 0 and b"%" in shown
+    assert b"toy " in shown and "…: training".encode() in shown  # a long name leaves the bar its room
