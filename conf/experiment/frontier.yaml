@@ -4,5 +4,5 @@ cases:
   - set: model=artmap,artmap_euclidean,nn_manhattan,nn_euclidean,bayes,svm,mlp
   - set: model=artmap_gradient,artmap_gradient_voting,cnn_fast
   - set: model=nn_euclidean,svm features=gradient
-  - set: model=cnn_dan model.backbone=cnn_fast +model.meta.beyond_studies=true
+  - set: model=cnn_dan model.backbone=cnn_fast
 figures: [pareto]

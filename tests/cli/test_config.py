@@ -65,6 +65,11 @@ def test_slips_are_refused(arguments, message):
     assert "+model.rhoo" not in str(refusal.value)
 
 
+def test_the_attribution_network_is_the_studys_only_on_the_studys_cnn():
+    assert not compose_case(["model=cnn_dan"])[0].meta.beyond_studies
+    assert compose_case(["model=cnn_dan", "model.backbone=cnn_fast"])[0].meta.beyond_studies
+
+
 def test_ranges_are_rounded_and_stop_short():
     assert values("model.rho=range(0.7,0.95,0.1)") == ["0.7", "0.8", "0.9"]
     assert values("model.rho=range(0.7,1.0,0.1)") == ["0.7", "0.8", "0.9"]
