@@ -1,5 +1,6 @@
 """Fixtures that several test folders share."""
 
+import signal
 import sys
 from collections import deque
 from pathlib import Path
@@ -8,6 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from mlbench.cli.main import main
+
+# A shell's background job ignores SIGINT, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
