@@ -10,6 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mlbench.labels import encode
+
 
 def check_number(
     name: str, value: Any, low: float, high: float = np.inf, *, whole: bool = False, open_low: bool = False
@@ -97,8 +99,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
             places = known.searchsorted(y)
             if (known.take(places, mode="clip") == y).all():
                 return places, np.arange(len(known))
-        parts = [part for part in (known, y, np.asarray(() if declared is None else declared)) if len(part)]
+        present, codes = encode(y)
+        parts = [
+            part for part in (known, present, np.asarray(() if declared is None else declared)) if len(part)
+        ]
         if len({isinstance(part[0], str) for part in parts}) > 1:
             raise ValueError("labels must be all text or all numbers, in every batch")
         self.classes_ = np.unique(np.concatenate(parts))
-        return np.searchsorted(self.classes_, y), np.searchsorted(self.classes_, known)
+        return np.searchsorted(self.classes_, present)[codes], np.searchsorted(self.classes_, known)
