@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "pool.h"
 
@@ -46,6 +47,23 @@ void Corners::extend(size_t points) {
     uint8_t* row = arena_.take(points);
     if (points > count()) pairs_.reserve(count() + points);
     for (size_t i = 0; i < points; ++i, row += row_bytes()) pairs_.push_back({row, row});
+}
+
+uint8_t* Corners::spare() {
+    if (spares_.empty()) return arena_.take(1);
+    uint8_t* row = spares_.back();
+    spares_.pop_back();
+    return row;
+}
+
+void Corners::adopt(size_t id, Pair& rows) {
+    if (id == count()) {
+        uint8_t* row = std::exchange(rows.lower, spare());
+        pairs_.push_back({row, row});
+    } else {
+        if (pairs_[id].lower == pairs_[id].upper) pairs_[id].upper = spare();
+        std::swap(pairs_[id], rows);
+    }
 }
 
 void Corners::set(size_t id, const void* lower, const void* upper) {

@@ -48,14 +48,23 @@ public:
     // Copies whole rows, adding a box if id is the count. `upper` is `lower` itself for a point.
     void set(size_t id, const void* lower, const void* upper);
 
+    // Spare rows let any thread write a box ahead of time, to be put in place without a copy.
+    Pair lend() { return {spare(), spare()}; }
+    void give_back(Pair rows) { spares_.insert(spares_.end(), {rows.lower, rows.upper}); }
+    // Makes lent rows this box's corners or, if id is the count, a new point. Lends others in their place.
+    void adopt(size_t id, Pair& rows);
+
     void prefetch(Pair pair) const {
         mlbench::prefetch(pair.lower, row_bytes());
         if (pair.upper != pair.lower) mlbench::prefetch(pair.upper, row_bytes());
     }
 
 private:
+    uint8_t* spare();
+
     Arena arena_;
     std::vector<Pair> pairs_;
+    std::vector<uint8_t*> spares_;
 };
 
 }  // namespace mlbench

@@ -59,8 +59,8 @@ double Boxes::size_of_box(const void* lower, const void* upper) const {
     return kernels().manhattan(static_cast<const uint8_t*>(lower), top, top, row_bytes());
 }
 
-void Boxes::set(size_t id, const void* lower, const void* upper, double size, int32_t label) {
-    corners_.set(id, lower, upper);
+void Boxes::adopt(size_t id, Pair& rows, double size, int32_t label) {
+    corners_.adopt(id, rows);
     if (id == count()) {
         sizes_.push_back(size);
         labels_.push_back(label);

@@ -62,8 +62,10 @@ public:
     double size_of_box(const void* lower, const void* upper) const;
 
     void reserve(size_t rows, int threads) { corners_.reserve(rows, threads); }
-    // Stores padded rows of our type, as a new box if id is the count.
-    void set(size_t id, const void* lower, const void* upper, double size, int32_t label);
+    // As in Corners.
+    Pair lend() { return corners_.lend(); }
+    void give_back(Pair rows) { corners_.give_back(rows); }
+    void adopt(size_t id, Pair& rows, double size, int32_t label);
     // Adds many boxes, whose values our type must hold.
     void append(const Matrix& lower, const Matrix& upper, const int32_t* labels, int threads);
 

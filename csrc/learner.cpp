@@ -1,6 +1,7 @@
 #include "learner.h"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -27,10 +28,15 @@ Learner::Learner(Boxes& boxes, Index& index, Means* means, const Rule& rule, dou
       workers_(threads, Resonance(index, rule)),
       changed_(index.empty_tree()) {}
 
+Learner::~Learner() {
+    for (const Plan& plan : plans_) boxes_.give_back(plan.corners);
+}
+
 // The sample as a padded row of the boxes' type.
 const void* Learner::row_of(const Plan& plan) const {
     if (boxes_.type() == kDouble) return plan.sample->values.data();
-    return boxes_.type() == kByte ? plan.sample->code.full.data() : plan.copy.data();
+    if (boxes_.type() == kFloat) return plan.floats.data();
+    return plan.sample->code.full.data();
 }
 
 // Whether an earlier row of the block, of the same class, is near enough to make a category that passes.
@@ -46,7 +52,10 @@ bool Learner::is_exposed(size_t n) const {
 }
 
 void Learner::plan(const Query* samples, const int32_t* labels, size_t count, int threads) {
-    make_room(plans_, count);
+    while (plans_.size() < count) {
+        const Pair corners = boxes_.lend();
+        plans_.emplace_back().corners = corners;
+    }
     make_room(places_, count);
     lists_.resize(count);
     order_.resize(count);
@@ -66,13 +75,13 @@ void Learner::plan(const Query* samples, const int32_t* labels, size_t count, in
         for (size_t n = begin; n < end; ++n) {
             Plan& plan = plans_[n];
             const auto best = std::min_element(plan.candidates.begin(), plan.candidates.end());
-            plan.likely = best != plan.candidates.end() && best->distance > 0 ? best->id : -1;
+            plan.likely = plan.candidates.empty() ? kNew : best->distance > 0 ? best->id : kNothing;
             if (plan.candidates.empty() && (narrow_ || !is_exposed(n))) lists_[n] = nullptr;
             if (boxes_.type() != kFloat) continue;
-            plan.copy.resize(boxes_.row_bytes());
-            convert({plan.sample->values.data(), kDouble}, plan.copy.data(), kFloat, boxes_.width);
+            plan.floats.resize(padded(boxes_.width, kFloat));
+            convert({plan.sample->values.data(), kDouble}, plan.floats.data(), kFloat, boxes_.width);
         }
-        grow(&plans_[begin], end - begin, workers_[worker].search.scratch);
+        work_out(&plans_[begin], end - begin, workers_[worker].search.scratch);
     });
 
     lists_.erase(std::remove(lists_.begin(), lists_.end(), nullptr), lists_.end());
@@ -83,35 +92,32 @@ void Learner::plan(const Query* samples, const int32_t* labels, size_t count, in
     });
 }
 
-// Works out the likely winners' new corners and codes.
-void Learner::grow(Plan* plans, size_t count, Sketch::Scratch& scratch) const {
+// Writes the likely boxes and their codes, so that little is left to do in turn.
+void Learner::work_out(Plan* plans, size_t count, Sketch::Scratch& scratch) const {
     const Type type = boxes_.type();
     Row corners[kBatch];
     Code* codes[kBatch];
     size_t waiting = 0;
     for (Plan* plan = plans; plan < plans + count; ++plan) {
+        plan->size = 0;
+        if (plan->likely == kNew) std::memcpy(plan->corners.lower, row_of(*plan), boxes_.row_bytes());
         if (plan->likely < 0) continue;
         const Item box = boxes_.item(plan->likely);
-        plan->lower.resize(boxes_.row_bytes());
-        plan->upper.resize(boxes_.row_bytes());
         kernels().typed[type].grow(row_of(*plan), box.lower.data, box.upper.data, beta_, padded(boxes_.width, type),
-                                   plan->lower.data(), plan->upper.data());
-        plan->size = boxes_.size_of_box(plan->lower.data(), plan->upper.data());
-        corners[waiting] = {plan->lower.data(), type};
+                                   plan->corners.lower, plan->corners.upper);
+        plan->size = boxes_.size_of_box(plan->corners.lower, plan->corners.upper);
+        corners[waiting] = {plan->corners.lower, type};
         codes[waiting++] = &plan->lower_code;
-        corners[waiting] = {plan->upper.data(), type};
+        corners[waiting] = {plan->corners.upper, type};
         codes[waiting++] = &plan->upper_code;
         if (waiting == kBatch) index_.sketch.encode(corners, codes, std::exchange(waiting, 0), scratch);
     }
     if (waiting) index_.sketch.encode(corners, codes, waiting, scratch);
 }
 
-void Learner::store(const Plan& plan, int32_t id, bool remember) {
+void Learner::store(Plan& plan, int32_t id, bool remember) {
     const bool fresh = size_t(id) == boxes_.count();
-    if (fresh)
-        boxes_.set(id, row_of(plan), row_of(plan), 0, plan.label);
-    else
-        boxes_.set(id, plan.lower.data(), plan.upper.data(), plan.size, plan.label);
+    boxes_.adopt(id, plan.corners, plan.size, plan.label);
     const Entry entry =
         fresh ? index_.set(id, plan.sample->code, plan.sample->code) : index_.set(id, plan.lower_code, plan.upper_code);
     if (!remember) return;
@@ -130,9 +136,9 @@ void Learner::commit(size_t count, int32_t* categories, Resonance& resonance) {
         const int32_t id = categories[i] = winner.id < 0 ? int32_t(boxes_.count()) : winner.id;
         if (means_) means_->add(id, {row_of(plan), boxes_.type()});
         if (winner.id >= 0 && winner.distance == 0) continue;
-        if (winner.id >= 0 && (plan.likely != id || (count > 1 && is_changed_[id]))) {
-            plan.likely = id;
-            grow(&plan, 1, resonance.search.scratch);
+        if (plan.likely != winner.id || (count > 1 && is_changed_[id])) {
+            plan.likely = winner.id;
+            work_out(&plan, 1, resonance.search.scratch);
         }
         store(plan, id, i + 1 < count);
     }

@@ -14,24 +14,29 @@ class Learner {
 public:
     // `means` may be null. The boxes' type must hold the rows, and be kDouble unless beta is 1.
     Learner(Boxes& boxes, Index& index, Means* means, const Rule& rule, double beta, int threads);
+    Learner(const Learner&) = delete;
+    ~Learner();
 
     // Learns some rows from `begin` on, writes their categories, and returns the next row to pass as `begin`.
     size_t advance(const Matrix& rows, const int32_t* labels, size_t begin, int32_t* categories);
 
 private:
-    // A row's shortlist, and the corners that its likely winner would have after learning it.
+    static constexpr int32_t kNew = -1, kNothing = -2;
+
+    // A row's shortlist, and the box that learning it is likely to give.
     struct alignas(64) Plan : Shortlist {
-        int32_t likely;                       // -1 if no box is likely to grow
-        Aligned<uint8_t> lower, upper, copy;  // in the boxes' type; `copy` is the row itself, where that is float
-        Code lower_code, upper_code;
+        int32_t likely;  // the category that `corners` are for, kNew or kNothing
+        Pair corners;    // lent by the boxes
         double size;
+        Code lower_code, upper_code;
+        Aligned<float> floats;  // the row, if the boxes are floats
     };
 
     void plan(const Query* samples, const int32_t* labels, size_t count, int threads);
     bool is_exposed(size_t n) const;
-    void grow(Plan* plans, size_t count, Sketch::Scratch& scratch) const;
+    void work_out(Plan* plans, size_t count, Sketch::Scratch& scratch) const;
     void commit(size_t count, int32_t* categories, Resonance& resonance);
-    void store(const Plan& plan, int32_t id, bool remember);
+    void store(Plan& plan, int32_t id, bool remember);
     const void* row_of(const Plan& plan) const;
     size_t block_size() const;
 
