@@ -22,7 +22,7 @@ class UserError(ValueError):
 
 
 class Unsupported(ValueError):
-    """A model does not apply to this data or protocol. The case is skipped, with the message as its reason."""
+    """A model does not apply to this data or protocol. The case is skipped, for the reason given."""
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class Result:
 
 @dataclass(frozen=True)
 class Reference:
-    """Something that a sample was compared with: a category, a training row, a centroid or a class's Gaussian.
+    """What a sample was compared with: a category, a training row, a centroid or a class's Gaussian.
 
     ``lower`` and ``upper`` are its corners in the model's input space, equal for a point. ``rows`` are the
     training rows behind it, counted in the order that the model saw them. ``measure`` names ``value``.
