@@ -8,7 +8,6 @@ from mlbench.datasets.tables.table import Table
 from mlbench.datasets.wording import counted, listing
 
 MAX_CATEGORIES = 100  # as many as the Preprocessor encodes
-MAX_COMPARED = (100_000, 1_000)  # rows and columns, past which repeated rows are not looked for
 
 
 def file_note(table: Table) -> str:
@@ -37,7 +36,7 @@ def column_notes(frame: pd.DataFrame, features: Features) -> list[str]:
     return notes
 
 
-def leak_notes(frame: pd.DataFrame, features: Features, table: Table, *, grouped: bool) -> list[str]:
+def leak_notes(features: Features, table: Table, *, grouped: bool) -> list[str]:
     """What would flatter the scores, if it is what it looks like. Only the user can tell."""
     notes = []
     if features.telling:
@@ -47,8 +46,4 @@ def leak_notes(frame: pd.DataFrame, features: Features, table: Table, *, grouped
     ids = [name for name, reason in features.left_out.items() if reason == NAMED_ID and not grouped]
     if shared := [name for name in ids if 3 * len(table.columns[name].unique()) <= 2 * len(table)]:
         notes.append(f"Rows share values of {listing(shared)}; dataset.group keeps such rows on one side")
-    if np.less_equal(frame.shape, MAX_COMPARED).all() and (repeats := int(frame.duplicated().sum())):
-        notes.append(
-            f"Same features as an earlier row: {counted(repeats, 'row')}, which a split may separate"
-        )
     return notes

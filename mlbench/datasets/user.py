@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from mlbench.datasets.copies import copies
 from mlbench.datasets.splits import source
 from mlbench.datasets.summary import column_notes, file_note, leak_notes
 from mlbench.datasets.tables.arrays import PART
@@ -97,7 +98,7 @@ def read_dataset(
             index = unnamed(0) if first.has_header else None
             kept |= {name for name in candidates if name != index and not ID_NAME.fullmatch(name)}
         X, features = read_frame(tables, rows, candidates, labels, kept, categories, options)
-        notes += column_notes(X, features) + leak_notes(X, features, first, grouped=subject is not None)
+        notes += column_notes(X, features) + leak_notes(features, first, grouped=subject is not None)
         names = tuple(X.columns)
     if shape:
         X = _pixels(X, shape)
@@ -110,6 +111,9 @@ def read_dataset(
     }
     if subject is not None:
         about["groups_train"] = _groups(tables, rows, subject, notes)
+    elif isinstance(X, pd.DataFrame) and (groups := copies(X, labels.codes)) is not None:
+        about["groups_train"] = groups[:n]
+        notes += _copy_notes(groups[:n], groups[n:])
     del tables, first, cells
     pa.default_memory_pool().release_unused()  # or the parsed text would count as the model's memory
     return source(X[:n], y[:n], X[n:], y[n:], notes=tuple(notes), **about)
@@ -184,6 +188,14 @@ def _pixels(X: Any, shape: tuple[int, ...]) -> np.ndarray:
         if np.array_equal(as_bytes, pixels):
             return as_bytes
     return np.ascontiguousarray(pixels)
+
+
+def _copy_notes(train: np.ndarray, test: np.ndarray) -> list[str]:
+    counts = {
+        "Copies of an earlier row, kept on its side of a split": len(train) - len(np.unique(train)),
+        "In dataset.test_path, copies of a training row": int(np.isin(test, train).sum()),
+    }
+    return [f"{what}: {counted(count, 'row')}" for what, count in counts.items() if count]
 
 
 def _groups(tables: list[Table], rows: list[np.ndarray], name: str, notes: list[str]) -> np.ndarray:

@@ -152,7 +152,7 @@ def test_the_summary_names_what_could_flatter_the_scores(birds, read):
     assert read(birds).notes[-3:] == (
         "Enough alone to tell the class: beak; dataset.drop leaves one out",
         "Rows share values of nest_id; dataset.group keeps such rows on one side",
-        "Same features as an earlier row: 4 rows, which a split may separate",
+        "Copies of an earlier row, kept on its side of a split: 4 rows",
     )
 
 
