@@ -26,7 +26,7 @@ LAUNCHERS = {
 
 
 def launcher(name):
-    if find_spec(f"hydra_plugins.hydra_{name}_launcher") is None:
+    if not (find_spec("hydra_plugins") and find_spec(f"hydra_plugins.hydra_{name}_launcher")):
         pytest.skip(f"the extra [{name}] is not installed")
     return LAUNCHERS[name]
 
