@@ -50,7 +50,10 @@ def main(results_dir: str, *overrides: str) -> int:
         (runs := Path(scratch, "runs")).mkdir()
         for run in Path(results_dir, "runs").resolve().iterdir():
             (runs / run.name).symlink_to(run)
-        for file, command in COMMANDS.items():
+        # The sweep of ρ comes last, or its rows would crowd the other charts.
+        for file, command in sorted(COMMANDS.items(), key=lambda item: item[0] == "vigilance.png"):
+            if file == "vigilance.png":
+                mlbench(["run", "experiment=vigilance", *overrides, f"results_dir={scratch}"])
             drawn = Path(scratch, file)
             if status := mlbench([*command.split(), *overrides, f"results_dir={scratch}", "-o", str(drawn)]):
                 return status

@@ -67,7 +67,7 @@ def draw(source: Source) -> Figure:
 def _chart(ax: Axes, rows: list[Row], costs: list[float]) -> Callable[[], None]:
     """Draw the points and fronts. Returns what names the points, once the layout is settled."""
     points = np.array([(cost, row.accuracy) for cost, row in zip(costs, rows, strict=True)])
-    logarithmic(ax, costs, margin=0.13)
+    logarithmic(ax, costs, margin=0.2)
     lines, named = [], []
 
     def staircase(among: list[int], **look: Any) -> None:
@@ -119,7 +119,7 @@ def _error_scale(ax: Axes, rows: list[Row]) -> None:
 
     heights = stretch(np.array([row.accuracy for row in rows]))
     margin = max(0.1 * np.ptp(heights), 0.1)
-    low, high = shrink(heights.min() - margin), shrink(heights.max() + margin)
+    low, high = shrink(heights.min() - margin), shrink(heights.max() + 1.8 * margin)
     ax.set_yscale("function", functions=(stretch, shrink))
     ax.set_ylim(low, high)
     ticks = TICKS[(low <= TICKS) & (high >= TICKS)]
