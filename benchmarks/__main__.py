@@ -1,15 +1,16 @@
-"""Prints each ratio as a row of a Markdown table. Exits 1 if a target is missed."""
+"""Prints each area's ratios as a Markdown table. Exits 1 if a target is missed."""
 
 import argparse
 import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from importlib import import_module
 
 from benchmarks.timing import Ratio
 from mlbench import _core
 from mlbench.models.base import count_threads
 
-AREAS = ("artmap", "neighbors", "classic", "neural", "harness", "native_wide", "classic_wide", "commands")
-HEADER = "| Work | Ours | Against | Its time | Ratio | Target | Note |\n|---|--:|---|--:|--:|--:|---|"
+AREAS = ("artmap", "neighbors", "classic", "neural", "harness", "commands", "native_wide", "classic_wide")
 
 
 def duration(seconds: float) -> str:
@@ -21,34 +22,51 @@ def times(ratio: float) -> str:
     return f"{float(f'{ratio:.3g}'):,g}×"
 
 
-def row(ratio: Ratio) -> str:
-    target = "" if ratio.target is None else times(ratio.target) + ("" if ratio.met else " **missed**")
-    cells = (
-        ratio.name,
-        duration(ratio.ours),
-        ratio.peer_name,
-        duration(ratio.peer),
-        times(ratio.ratio),
-        target,
-    )
-    return f"| {' | '.join(cells)} | {ratio.note} |"
+def line(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def long_table(ratios: list[Ratio]) -> Iterator[str]:
+    yield line("Work", "Ours", "Against", "Its time", "Ratio", "Target", "Note")
+    yield "|---|--:|---|--:|--:|--:|---|"
+    for each in ratios:
+        target = "" if each.target is None else times(each.target) + ("" if each.met else " **missed**")
+        seconds = duration(each.ours), each.peer_name, duration(each.peer)
+        yield line(each.name, *seconds, times(each.ratio), target, each.note)
+
+
+def wide_table(ratios: list[Ratio]) -> Iterator[str]:
+    """A column for each task, which ends a name. Ratios under their target, or else under 1, are bold."""
+    rows: dict[str, dict[str, Ratio]] = defaultdict(dict)
+    for each in ratios:
+        work, task = each.name.rsplit(", ", 1)
+        rows[work][task] = each
+    tasks = list(dict.fromkeys(task for row in rows.values() for task in row))
+    yield line("Work", "Against", *map(str.capitalize, tasks))
+    yield "|---|---|" + "--:|" * len(tasks)
+
+    def cell(each: Ratio) -> str:
+        bold = "**" * (each.ratio < (each.target or 1))
+        return f"{duration(each.ours)}, {bold}{times(each.ratio)}{bold}"
+
+    for work, row in rows.items():
+        peers = ", ".join(dict.fromkeys(each.peer_name for each in row.values()))
+        yield line(work, peers, *(cell(row[task]) if task in row else "" for task in tasks))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument(
-        "areas", nargs="*", metavar="AREA", help=f"some of {', '.join(AREAS)}; all by default"
-    )
+    parser.add_argument("areas", nargs="*", metavar="AREA", help=f"of {', '.join(AREAS)}; all by default")
     areas = parser.parse_args().areas or AREAS
     if unknown := set(areas) - set(AREAS):
         parser.error(f"no such area: {', '.join(sorted(unknown))}")
     print(f"{count_threads(-1)} threads, {_core.simd()} kernels")
     missed = 0
     for area in areas:
-        print(f"\n### {area}\n\n{HEADER}")
-        for ratio in import_module(f"benchmarks.{area}").run():
-            print(row(ratio), flush=True)
-            missed += not ratio.met
+        print(f"\n### {area}\n", flush=True)
+        ratios = list(import_module(f"benchmarks.{area}").run())
+        print(*(wide_table if area.endswith("_wide") else long_table)(ratios), sep="\n", flush=True)
+        missed += sum(not each.met for each in ratios)
     print(f"\nTargets missed: {missed}")
     return int(missed > 0)
 

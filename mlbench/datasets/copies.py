@@ -28,7 +28,7 @@ def copies(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray | None:
 
 
 def _suspects(frame: pd.DataFrame) -> np.ndarray:
-    """The rows that agree with another in a hash of a few varied columns, which is quick and leaves out most."""
+    """The rows that agree with another in a hash of a few varied columns. That quickly leaves out most."""
     keys = np.zeros(len(frame), np.uint64)
     numbers = [name for name, kind in frame.dtypes.items() if kind == np.float64]
     variety = {
