@@ -1,4 +1,4 @@
-"""The models of ``classic`` and ``neural`` on generated data of shapes that nothing was tuned to."""
+"""The models of ``classic`` and ``neural`` on generated data, from tiny to large and from narrow to wide."""
 
 import warnings
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Fuzzy ARTMAP and nearest neighbour on generated data of shapes that nothing was tuned to."""
+"""Fuzzy ARTMAP and nearest neighbour on generated data, from tiny to large and from narrow to wide."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
