@@ -2,7 +2,6 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt
-EDITABLE := $(INSTALL) --no-build-isolation --editable
 REFERENCE := .venv/bin/mlbench run results_dir=results/reference
 
 .PHONY: run test lint smoke sanitize test-ray test-install bench reference clean
@@ -46,7 +45,7 @@ clean:
 	touch $@
 
 .venv/built: .venv/tools pyproject.toml setup.py $(wildcard csrc/*)
-	$(EDITABLE) .
+	$(INSTALL) --no-build-isolation --editable .
 	touch $@
 
 # Extras are listed apart from the build, so that adding one does not compile the core again.
