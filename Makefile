@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt
 REFERENCE := .venv/bin/mlbench run results_dir=results/reference
+CORE := $(wildcard csrc/*.cpp csrc/*/*)
 
 .PHONY: run test lint smoke sanitize test-ray test-install bench reference clean
 
@@ -15,7 +16,7 @@ test: .venv/dev
 lint: .venv/dev
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	.venv/bin/clang-format --dry-run --Werror csrc/*
+	.venv/bin/clang-format --dry-run --Werror $(CORE)
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
@@ -44,7 +45,7 @@ clean:
 	$(INSTALL) setuptools pybind11
 	touch $@
 
-.venv/built: .venv/tools pyproject.toml setup.py $(wildcard csrc/*)
+.venv/built: .venv/tools pyproject.toml setup.py $(CORE)
 	$(INSTALL) --no-build-isolation --editable .
 	touch $@
 

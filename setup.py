@@ -28,8 +28,9 @@ setup(
     ext_modules=[
         Pybind11Extension(
             "mlbench._core",
-            sorted(map(str, Path("csrc").glob("*.cpp"))),
-            depends=sorted(map(str, Path("csrc").glob("*.h"))),
+            sorted(map(str, Path("csrc").rglob("*.cpp"))),
+            depends=sorted(map(str, Path("csrc").rglob("*.h"))),
+            include_dirs=["csrc"],
             cxx_std=17,
             extra_compile_args=FLAGS,
             extra_link_args=LINK_FLAGS,

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from benchmarks.timing import Ratio
 from mlbench import _core
-from mlbench.models.base import count_threads
+from mlbench.models.common.base import count_threads
 
 AREAS = ("artmap", "neighbors", "classic", "neural", "harness", "commands", "native_wide", "classic_wide")
 

@@ -9,7 +9,7 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
 from benchmarks.timing import Ratio, best_time, data
-from mlbench.cli.config import compose_case
+from mlbench.config.compose import compose_case
 from mlbench.models.cnn_dan import AttributionCNN
 from mlbench.runner.build import build
 from mlbench.schema import Dataset

@@ -45,7 +45,7 @@ def best_time(work: Callable[[], T], repeats: int = 3, patience: float = 3.0) ->
 @cache
 def data(name: str, *overrides: str) -> Dataset:
     """The data set that ``mlbench run dataset=NAME OVERRIDES`` would use."""
-    from mlbench.cli.config import compose_case
+    from mlbench.config.compose import compose_case
     from mlbench.datasets.load import load
 
     case, _ = compose_case([f"dataset={name}", *overrides])

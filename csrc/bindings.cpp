@@ -6,8 +6,8 @@
 #include <mutex>
 #include <shared_mutex>
 
-#include "artmap.h"
-#include "neighbors.h"
+#include "art/artmap.h"
+#include "search/neighbors.h"
 
 namespace py = pybind11;
 using namespace mlbench;

@@ -9,19 +9,31 @@ if TYPE_CHECKING:
     from mlbench.models.neighbors import NearestNeighbor
     from mlbench.models.svm import KernelSVM
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["FuzzyARTMAP", "GaussianBayes", "KernelSVM", "NearestNeighbor"]
 
 # Imported on first use, so that the command line starts without scikit-learn.
-_HOMES = {
-    "FuzzyARTMAP": "artmap",
-    "GaussianBayes": "bayes",
-    "KernelSVM": "svm",
-    "NearestNeighbor": "neighbors",
+_MODULES = {
+    "Results": "api",
+    "UserError": "schema",
+    "choose": "api",
+    "run": "api",
+    "FuzzyART": "models.artmap.fuzzy_art",
+    "FuzzyARTMAP": "models.artmap",
+    "GaussianBayes": "models.bayes",
+    "KernelARTMAP": "models.artmap.kernel",
+    "KernelSVM": "models.svm",
+    "NearestNeighbor": "models.neighbors",
+    "PrototypeARTMAP": "models.artmap.prototypes",
+    "StreamingARTMAP": "models.artmap.streaming",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'mlbench' has no attribute {name!r}")
-    return getattr(import_module(f"mlbench.models.{_HOMES[name]}"), name)
+    return getattr(import_module(f"mlbench.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_MODULES, "__version__"]

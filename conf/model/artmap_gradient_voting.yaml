@@ -1,4 +1,4 @@
-_target_: mlbench.models.voting.VotingARTMAP
+_target_: mlbench.models.artmap.voting.VotingARTMAP
 n_voters: 5
 rho: 0.84
 metric: mean

@@ -5,15 +5,12 @@ import argparse
 from mlbench.cli.report import open_store
 from mlbench.report.changes import change_sections
 from mlbench.report.terminal import print_sections
-from mlbench.results.regression import TOLERANCE, compare
+from mlbench.results.compare import TOLERANCE, compare
 from mlbench.schema import UserError
 
 
-def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="mlbench compare",
-        description="Exit 1 if a case stopped working, lost accuracy significantly, or became slower.",
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Exit 1 if a case stopped working, lost accuracy significantly, or became slower."
     parser.add_argument("old", metavar="OLD_DIR")
     parser.add_argument("new", metavar="NEW_DIR")
     parser.add_argument(
@@ -23,7 +20,9 @@ def main(argv: list[str]) -> int:
         metavar="FRACTION",
         help="by how much a time may grow: 0.2 is 20%%, inf ignores times (default: %(default)s)",
     )
-    args = parser.parse_args(argv)
+
+
+def main(args: argparse.Namespace) -> int:
     if not args.tolerance >= 0:
         raise UserError(f"--tolerance must be 0 or more, not {args.tolerance}")
     comparison = compare(open_store(args.old), open_store(args.new), args.tolerance)

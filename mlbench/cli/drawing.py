@@ -6,15 +6,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
-from mlbench.cli import groups, overrides
-from mlbench.cli.config import Composer, composing
-from mlbench.cli.display import Display
-from mlbench.cli.overrides import Setting, Sweep
+from mlbench.config import groups, overrides
+from mlbench.config.compose import Composer, composing
+from mlbench.config.display import Display
+from mlbench.config.overrides import Setting, Sweep
 from mlbench.figures.source import Source, data_name
 from mlbench.report.text import plain
-from mlbench.runner.spelling import unknown
 from mlbench.runner.supervisor import Watcher
 from mlbench.schema import Case, UserError
+from mlbench.spelling import unknown
 
 
 def say(words: str) -> None:

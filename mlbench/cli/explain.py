@@ -4,8 +4,8 @@ import argparse
 import shutil
 from pathlib import Path
 
-from mlbench.cli.groups import add_config_dir
 from mlbench.cli.output import write
+from mlbench.config.groups import add_config_dir
 from mlbench.figures.catalogue import STILLS, picture_format
 
 EPILOG = """\
@@ -15,20 +15,19 @@ examples:
       dataset.target=species"""
 
 
-def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="mlbench explain",
-        description="Say why a test sample got its class. The model is trained first unless it is saved.",
-        epilog=EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Say why a test sample got its class. The model is trained first unless it is saved."
+    parser.epilog = EPILOG
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for mlbench run")
     parser.add_argument(
         "--index", type=int, required=True, metavar="N", help="the test sample, counted from 0"
     )
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="also draw it: .png, .svg or .pdf")
     add_config_dir(parser)
-    args = parser.parse_intermixed_args(argv)
+
+
+def main(args: argparse.Namespace) -> int:
     kind = args.output and picture_format(args.output, STILLS)
 
     from mlbench.cli.drawing import sourcing

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from mlbench.cli import groups
+from mlbench.config import groups
 from mlbench.figures.catalogue import FIGURES
 from mlbench.report.text import plain
 
@@ -21,12 +21,13 @@ TITLES = {
 }
 
 
-def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="mlbench list", description="List what can be named on the command line."
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = "List what can be named on the command line."
     groups.add_config_dir(parser)
-    folder = groups.user_folder(parser.parse_args(argv).config_dir)
+
+
+def main(args: argparse.Namespace) -> int:
+    folder = groups.user_folder(args.config_dir)
     sections = {
         f"{title} ({group}=NAME)": {
             name: _about(group, file) for name, file in groups.options(group, folder).items()

@@ -1,5 +1,6 @@
-"""The ``mlbench`` command. A subcommand's module is imported only when it is asked for."""
+"""The ``mlbench`` command. Each subcommand is a module with ``add_arguments(parser)`` and ``main(args)``."""
 
+import argparse
 import os
 import sys
 from importlib import import_module
@@ -7,6 +8,7 @@ from importlib import import_module
 from mlbench import __version__
 from mlbench.report.text import plain
 from mlbench.schema import Unsupported, UserError
+from mlbench.spelling import unknown
 
 COMMANDS = {
     "run": "run a case, a sweep (-m) or an experiment",
@@ -17,19 +19,10 @@ COMMANDS = {
     "compare": "compare two results folders; exit 1 on a regression",
     "list": "list models, data sets, hardware, experiments and figures",
 }
-HELP = """\
-usage: mlbench COMMAND [ARGUMENTS]
-
+ABOUT = """\
 What accuracy, size, time, online learning and explainability cost in each
-classifier, on your data and your machine.
-
-commands:
-{commands}
-
-options:
-  -h, --help  this text; after a command, that command's
-  --version
-
+classifier, on your data and your machine."""
+EXAMPLES = """\
 examples:
   mlbench run model=artmap dataset=mnist
   mlbench run -m model=artmap model.rho=0.85,0.905,0.95
@@ -59,23 +52,33 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str]) -> int:
-    # Flags may come first, and so may a flag's value.
-    for i, word in enumerate(argv):
-        is_value = i > 0 and argv[i - 1] in ("--config-dir", "-cd", "-o", "--format", "--index", "--sort")
-        if word == "--version":
-            print(f"mlbench {__version__}")
-            return 0
-        if word.startswith("-") or is_value:
-            continue
-        if word not in COMMANDS:
-            from mlbench.runner.spelling import unknown
+    parser = argparse.ArgumentParser(
+        "mlbench", description=ABOUT, epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--version", action="version", version=f"mlbench {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parsers = {name: commands.add_parser(name, help=about) for name, about in COMMANDS.items()}
+    if (place := _command_position(argv)) is None:
+        parser.parse_args(argv or ["--help"])  # prints the help, the version or an error, and exits
+        return 2
+    name = argv[place]
+    command = import_module(f"mlbench.cli.{name}")  # only this one, so that the others cost no time
+    command.add_arguments(parsers[name])
+    return command.main(parsers[name].parse_intermixed_args(argv[:place] + argv[place + 1 :]))
 
-            raise unknown("command", word, COMMANDS, f" Try: mlbench run {word}" if "=" in word else "")
-        return import_module(f"mlbench.cli.{word}").main(argv[:i] + argv[i + 1 :])
-    asked = not argv or bool({"-h", "--help"} & set(argv))
-    commands = "\n".join(f"  {name:<9}{about}" for name, about in COMMANDS.items())
-    print(HELP.format(commands=commands), file=sys.stdout if asked else sys.stderr)
-    return 0 if asked else 2
+
+def _command_position(argv: list[str]) -> int | None:
+    """Options may come before the command, so a word that follows one may be its value."""
+    places = [i for i, word in enumerate(argv) if word in COMMANDS]
+    for i, word in enumerate(argv):
+        if word.startswith("-") or (i and argv[i - 1].startswith("-")):
+            continue
+        if word in COMMANDS:
+            return i
+        if places and places[0] < i:
+            break
+        raise unknown("command", word, COMMANDS, f" Try: mlbench run {word}" if "=" in word else "")
+    return places[0] if places else None
 
 
 def _fail(message: str, status: int) -> int:

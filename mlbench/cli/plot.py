@@ -4,12 +4,12 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from mlbench.cli.groups import add_config_dir
 from mlbench.cli.output import write
+from mlbench.config.groups import add_config_dir
 from mlbench.figures.catalogue import FIGURES, STILLS, picture_format
 from mlbench.report.text import plain
-from mlbench.runner.spelling import unknown
 from mlbench.schema import Unsupported, UserError
+from mlbench.spelling import unknown
 
 EPILOG = """\
 figures:
@@ -22,14 +22,11 @@ examples:
   mlbench plot all -o figures dataset.train_size=1000"""
 
 
-def main(argv: list[str]) -> int:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
     figures = "\n".join(f"  {name:<19}{entry.about}" for name, entry in FIGURES.items())
-    parser = argparse.ArgumentParser(
-        prog="mlbench plot",
-        description="Draw a figure from saved models and records, running whatever is missing.",
-        epilog=EPILOG.format(figures=figures),
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser.description = "Draw a figure from saved models and records, running whatever is missing."
+    parser.epilog = EPILOG.format(figures=figures)
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument(
         "words", nargs="+", metavar="FIGURE|all [KEY=VALUE ...]", help="keys as for mlbench run"
     )
@@ -42,7 +39,9 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--centre", "--center", metavar="CLASS", help="the middle class of constrained_mds")
     add_config_dir(parser)
     parser.usage = "mlbench plot FIGURE|all [-o PATH] [options] [KEY=VALUE ...]"
-    args = parser.parse_intermixed_args(argv)
+
+
+def main(args: argparse.Namespace) -> int:
     names = [word for word in args.words if "=" not in word and not word.startswith("~")]
     if len(names) != 1:
         raise UserError(f"name one figure, or all, not {len(names)}: {', '.join(names or FIGURES)}")

@@ -17,8 +17,8 @@ SIGNED = re.compile(r"[-+][0-9.,]*([eE][-+]?[0-9]+)?")
 BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".npz", ".mlbench")
 
 
-def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="mlbench predict", description=ABOUT)
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = ABOUT
     parser.add_argument("model", metavar="MODEL_FILE", help="a run's model.mlbench, or the run's folder")
     parser.add_argument("data", metavar="DATA_FILE", help="CSV, TSV, Parquet, xlsx or NPZ")
     parser.add_argument(
@@ -28,7 +28,9 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--decimal", choices=("point", "comma"), help="settles a number such as 1,234")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     parser.add_argument("--encoding", metavar="NAME", help="of a text file that is not UTF-8")
-    arguments = parser.parse_args(argv)
+
+
+def main(arguments: argparse.Namespace) -> int:
     model, data = Path(arguments.model).expanduser(), Path(arguments.data).expanduser()
     model = model / "model.mlbench" if model.is_dir() else model
     if arguments.output:

@@ -21,14 +21,15 @@ _SUFFIXES = {
 }
 
 
-def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(prog="mlbench report", description="Show each case's latest result.")
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Show each case's latest result."
     parser.add_argument("dir", nargs="?", default="results", metavar="DIR", help="default: results")
     parser.add_argument("--format", choices=FORMATS, help="default: as FILE's ending says, or else table")
     parser.add_argument("--sort", choices=SORTS, metavar="KEY", help=f"best first, by {', '.join(SORTS)}")
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="write here, not to the screen")
-    args = parser.parse_args(argv)
 
+
+def main(args: argparse.Namespace) -> int:
     store = open_store(args.dir)
     output: Path | None = args.output and args.output.expanduser()
     if output and store.owns(output):

@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mlbench.cli.groups import add_config_dir
+from mlbench.config.groups import add_config_dir
 from mlbench.report.text import plain
 from mlbench.schema import UserError
 
 if TYPE_CHECKING:
-    from mlbench.cli.sweep import Sweep
+    from mlbench.config.sweep import Sweep
 
 MOST_FILES = 20
 EPILOG = """\
@@ -34,20 +34,18 @@ examples:
   mlbench run experiment=figure6 resume=true"""
 
 
-def main(argv: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        prog="mlbench run",
-        description="Run one case, a sweep or an experiment, and show its table.",
-        epilog=EPILOG,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Run one case, a sweep or an experiment, and show its table."
+    parser.epilog = EPILOG
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over KEY=A,B,C or range(...)")
     parser.add_argument("--cfg", choices=["job"], help="print each case's config, and run nothing")
     add_config_dir(parser)
-    arguments = parser.parse_intermixed_args(argv)
 
-    from mlbench.cli.sweep import Sweep
+
+def main(arguments: argparse.Namespace) -> int:
+    from mlbench.config.sweep import Sweep
     from mlbench.runner.job import NOT_SAVED
 
     sweep = Sweep(arguments.overrides, arguments.multirun, arguments.config_dir)
@@ -71,10 +69,10 @@ def main(argv: list[str]) -> int:
         _say(f"{sweep.captions[record.identity]} was measured but not saved: {record.details[NOT_SAVED]}")
     status = int(bool(unsaved) or any(record.status in ("failed", "timeout") for record in records))
     if sweep.figures and any(record.status == "ok" for record in records):
-        from mlbench.cli import plot
+        from mlbench.cli.main import main as command
 
         for figure in sweep.figures:
-            status = plot.main([figure, f"results_dir={_shown(sweep.jobs[0].results_dir)}"]) or status
+            status = command(["plot", figure, f"results_dir={_shown(sweep.jobs[0].results_dir)}"]) or status
     return status
 
 

@@ -12,7 +12,7 @@ from mlbench.labels import encode
 from mlbench.schema import Dataset, UserError
 
 if TYPE_CHECKING:
-    from mlbench.schema import Rows
+    from mlbench.schema.dataset import Rows
 
 HELD_OUT_SHARE = 0.2
 MAX_VALIDATION_ROWS = 10_000

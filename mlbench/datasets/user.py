@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mlbench.datasets.copies import copies
+from mlbench.datasets.duplicates import copies
 from mlbench.datasets.splits import source
 from mlbench.datasets.summary import column_notes, file_note, leak_notes
 from mlbench.datasets.tables.arrays import PART

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mlbench.datasets.splits import take
-from mlbench.models.preprocessing import Preprocessor
+from mlbench.models.common.preprocessing import Preprocessor
 from mlbench.schema import Dataset
 
 

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import conv2d, linear, max_pool2d
 
-from mlbench.models.network import Shapes, Weights
-from mlbench.models.network_images import ImageNetwork
-from mlbench.models.network_optimisers import Adadelta
+from mlbench.models.neural.images import ImageNetwork
+from mlbench.models.neural.network import Shapes, Weights
+from mlbench.models.neural.optimisers import Adadelta
 
 
 class CNN(ImageNetwork):

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import batch_norm, conv2d, linear, max_pool2d
 
-from mlbench.models.base import check_choice
-from mlbench.models.network import Shapes, Weights
-from mlbench.models.network_images import ImageNetwork
-from mlbench.models.network_optimisers import Muon
+from mlbench.models.common.base import check_choice
+from mlbench.models.neural.images import ImageNetwork
+from mlbench.models.neural.network import Shapes, Weights
+from mlbench.models.neural.optimisers import Muon
 
 # Each block's feature maps, kernel side, stride and pooling. A side of 28 becomes 12, 5 and 3.
 BLOCKS = ((32, 5, 2, 1), (32, 3, 1, 2), (128, 3, 1, 1))

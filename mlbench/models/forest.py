@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from mlbench.models import progress
-from mlbench.models.base import check_number, count_threads
-from mlbench.models.nodes import Trees
-from mlbench.models.threads import blocks, spread
+from mlbench.models.common.base import check_number, count_threads
+from mlbench.models.common.nodes import Trees
+from mlbench.models.common.threads import blocks, spread
 
 TILE = 2**22
 # Below these sizes, threads that grow or walk trees mostly wait for Python's lock.

@@ -8,9 +8,9 @@ from sklearn import config_context
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
 from mlbench.labels import encode
-from mlbench.models.base import Classifier, check_number, count_threads
-from mlbench.models.state import Derives, as_float32, check_array, check_sizes
-from mlbench.models.threads import blocks, one_blas_thread, one_openmp_thread, spread
+from mlbench.models.common.base import Classifier, check_number, count_threads
+from mlbench.models.common.state import Derives, as_float32, check_array, check_sizes
+from mlbench.models.common.threads import blocks, one_blas_thread, one_openmp_thread, spread
 from mlbench.schema import Explanation, Reference
 
 TILE = 2**20

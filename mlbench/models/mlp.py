@@ -5,12 +5,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from mlbench.models.base import check_choice, check_number
-from mlbench.models.columns import column_moments
-from mlbench.models.network import Network, Shapes, Weights
-from mlbench.models.network_optimisers import AdamW
-from mlbench.models.state import check_bounds
-from mlbench.models.threads import blocks, spread
+from mlbench.models.common.base import check_choice, check_number
+from mlbench.models.common.columns import column_moments
+from mlbench.models.common.state import check_bounds
+from mlbench.models.common.threads import blocks, spread
+from mlbench.models.neural.network import Network, Shapes, Weights
+from mlbench.models.neural.optimisers import AdamW
 
 WIDE = 256  # features from which bfloat16 pays, and its rounding averages out
 BLOCK_ROWS = 256

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from mlbench import _core
 from mlbench.models import progress
-from mlbench.models.base import check_choice, check_number, count_threads
-from mlbench.models.native import NativeClassifier, native_rows
-from mlbench.models.state import check_array
+from mlbench.models.common.base import check_choice, check_number, count_threads
+from mlbench.models.common.native import NativeClassifier, native_rows
+from mlbench.models.common.state import check_array
 from mlbench.schema import Explanation, Reference
 
 METRICS = ("euclidean", "manhattan")

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlbench.models.nodes import LEAF, Trees
-from mlbench.models.threads import blocks
+from mlbench.models.common.nodes import LEAF, Trees
+from mlbench.models.common.threads import blocks
 from mlbench.schema import Explanation, Reference, Split
 
 TILE = 2**18

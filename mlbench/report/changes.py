@@ -5,7 +5,7 @@ from collections import Counter
 from mlbench.report import numbers
 from mlbench.report.document import Column, Section, Table
 from mlbench.report.sections import reason
-from mlbench.results.regression import TIMES, Change, Comparison
+from mlbench.results.compare import TIMES, Change, Comparison
 from mlbench.schema import Result
 
 _COLUMNS = [

@@ -5,8 +5,8 @@ import sys
 from pkgutil import resolve_name
 from typing import Any
 
-from mlbench.runner.spelling import hint, unknown
 from mlbench.schema import Component, UserError
+from mlbench.spelling import hint, unknown
 
 
 class MissingTorch(UserError):

@@ -7,9 +7,9 @@ from typing import Any
 
 from mlbench.datasets.load import load
 from mlbench.runner.build import MissingTorch, build, resolve
-from mlbench.runner.spelling import hint
 from mlbench.runner.tuning import candidates, with_params
 from mlbench.schema import Case, Component, Dataset, Unsupported, UserError
+from mlbench.spelling import hint
 
 _last_loaded: dict[str, Dataset] = {}
 

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_X_y
 
 from mlbench.datasets.identity import data_hash
-from mlbench.models.threads import one_blas_thread
+from mlbench.models.common.threads import one_blas_thread
 from mlbench.results.record import jsonable
 from mlbench.results.scores import score
 from mlbench.runner import measure, provenance

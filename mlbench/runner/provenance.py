@@ -20,7 +20,7 @@ from mlbench.schema import Case
 
 PACKAGE = Path(mlbench.__file__).parent
 MEASURING_CODE = (
-    "schema.py",
+    "schema/*.py",
     "labels.py",
     "_core*.so",
     "datasets/**/*.py",

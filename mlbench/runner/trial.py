@@ -12,8 +12,8 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from mlbench.models import progress
-from mlbench.models.base import Classifier
-from mlbench.models.preprocessing import Preprocessor
+from mlbench.models.common.base import Classifier
+from mlbench.models.common.preprocessing import Preprocessor
 from mlbench.runner.build import build, resolve
 from mlbench.schema import Case, Dataset, Predictions
 

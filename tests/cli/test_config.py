@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlbench.cli import overrides
-from mlbench.cli.config import compose_case
+from mlbench.config import overrides
+from mlbench.config.compose import compose_case
 from mlbench.schema import UserError
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from mlbench.cli import groups
-from mlbench.cli.sweep import Sweep
+from mlbench.config import groups
+from mlbench.config.sweep import Sweep
 from mlbench.schema import UserError
 
 

@@ -4,8 +4,9 @@ import sys
 import pytest
 
 import mlbench
-from mlbench.cli import groups, output
+from mlbench.cli import output
 from mlbench.cli.main import COMMANDS
+from mlbench.config import groups
 
 
 @pytest.mark.parametrize("arguments", [["list"], ["--help"], ["--version"], ["run", "--help"]])
@@ -20,7 +21,7 @@ def test_quick_commands_load_no_heavy_library(arguments):
 def test_help_and_version(cli):
     assert cli("--version") == (0, f"mlbench {mlbench.__version__}\n", "")
     status, out, _ = cli("--help")
-    assert status == 0 and all(f"\n  {command} " in out for command in COMMANDS)
+    assert status == 0 and all(f"\n    {command} " in out for command in COMMANDS)
     assert cli("--nonsense")[0] == cli("run", "--nonsense")[0] == 2
 
 

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from mlbench.datasets import builtin
 from mlbench.datasets.user import read_dataset
-from mlbench.models.preprocessing import Preprocessor
+from mlbench.models.common.preprocessing import Preprocessor
 from mlbench.results.model_file import save_model
 
 BIRDS = pd.DataFrame(

@@ -13,7 +13,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mlbench.cli.config import compose_case
+from mlbench.config.compose import compose_case
 from mlbench.datasets.load import load
 from mlbench.results.store import Store
 from mlbench.runner import provenance

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mlbench.datasets.copies import copies
+from mlbench.datasets.duplicates import copies
 from mlbench.datasets.splits import hold_out
 
 

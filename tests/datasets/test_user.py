@@ -7,7 +7,7 @@ import pytest
 from mlbench.datasets import summary
 from mlbench.datasets.identity import data_hash
 from mlbench.datasets.tables.identifiers import numbers_the_rows
-from mlbench.models import preprocessing
+from mlbench.models.common import preprocessing
 from mlbench.schema import UserError
 
 

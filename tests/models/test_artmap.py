@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from mlbench import FuzzyARTMAP
-from mlbench.models.artmap import METRICS
+from mlbench.models.artmap.fuzzy_artmap import METRICS
 from tests.models.native_cases import as_bytes, clustered
 
 X, y = clustered(0, 300, 6)

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from mlbench import FuzzyARTMAP, _core
 from mlbench.datasets import builtin
-from mlbench.models.artmap import MATCH_TRACKING, METRICS
+from mlbench.models.artmap.fuzzy_artmap import MATCH_TRACKING, METRICS
 from tests.models.native_cases import as_bytes, awkward, clustered, core_with
 from tests.models.plain_artmap import PlainARTMAP
 

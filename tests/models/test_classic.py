@@ -11,11 +11,11 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from mlbench.models import progress
 from mlbench.models.bayes import GaussianBayes
+from mlbench.models.common.threads import spread
 from mlbench.models.forest import RandomForest
 from mlbench.models.kmeans import KMeansClassifier
 from mlbench.models.sigmoid import SigmoidNetwork
 from mlbench.models.svm import KernelSVM
-from mlbench.models.threads import spread
 from mlbench.models.tree import DecisionTree
 
 MODELS = {

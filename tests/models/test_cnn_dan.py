@@ -11,7 +11,8 @@ from sklearn.preprocessing import FunctionTransformer
 
 torch = pytest.importorskip("torch")
 
-from mlbench.models import cnn_dan, network_index  # noqa: E402
+from mlbench.models.cnn_dan import classifier as cnn_dan  # noqa: E402
+from mlbench.models.cnn_dan import index as network_index  # noqa: E402
 from mlbench.models.cnn_fast import FastCNN  # noqa: E402
 from mlbench.runner.probes.attribution import probe, share_among_nearest  # noqa: E402
 from mlbench.schema import Dataset  # noqa: E402

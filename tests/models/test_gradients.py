@@ -8,9 +8,9 @@ import pytest
 from scipy import ndimage
 from sklearn.utils.estimator_checks import check_estimator
 
-from mlbench.models import gradients
-from mlbench.models.deskew import ASPECT, PULL, REACH, deskew
 from mlbench.models.gradients import GradientFeatures
+from mlbench.models.gradients import features as gradients
+from mlbench.models.gradients.deskew import ASPECT, PULL, REACH, deskew
 from mlbench.schema import Unsupported
 
 RANDOM = np.random.default_rng(0)

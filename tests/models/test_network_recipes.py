@@ -10,10 +10,10 @@ from torch import nn  # noqa: E402
 
 from mlbench.models import cnn  # noqa: E402
 from mlbench.models.cnn_fast import FastCNN  # noqa: E402
-from mlbench.models.columns import column_moments  # noqa: E402
+from mlbench.models.common.columns import column_moments  # noqa: E402
 from mlbench.models.mlp import MLP  # noqa: E402
-from mlbench.models.network_optimisers import AdamW, even_out  # noqa: E402
-from mlbench.models.network_training import train  # noqa: E402
+from mlbench.models.neural.optimisers import AdamW, even_out  # noqa: E402
+from mlbench.models.neural.training import train  # noqa: E402
 
 PIXELS, DIGITS = load_digits(return_X_y=True)
 

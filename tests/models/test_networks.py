@@ -12,12 +12,13 @@ from sklearn.utils.estimator_checks import check_estimator
 
 torch = pytest.importorskip("torch")
 
-from mlbench.models import network_images, progress  # noqa: E402
+from mlbench.models import progress  # noqa: E402
 from mlbench.models.cnn import CNN  # noqa: E402
 from mlbench.models.cnn_dan import AttributionCNN  # noqa: E402
 from mlbench.models.cnn_fast import FastCNN  # noqa: E402
+from mlbench.models.common.preprocessing import Preprocessor  # noqa: E402
 from mlbench.models.mlp import MLP  # noqa: E402
-from mlbench.models.preprocessing import Preprocessor  # noqa: E402
+from mlbench.models.neural import images as network_images  # noqa: E402
 from mlbench.results.model_file import load_model, save_model  # noqa: E402
 from mlbench.schema import Unsupported, UserError  # noqa: E402
 
@@ -196,7 +197,7 @@ def test_a_gpu_learns_repeatably(name):
 
 @pytest.mark.parametrize("native", [False, True])
 def test_bfloat16_needs_the_hardware_and_is_recorded(native, monkeypatch):
-    monkeypatch.setattr("mlbench.models.network_training.has_native_bfloat16", lambda device: native)
+    monkeypatch.setattr("mlbench.models.neural.training.has_native_bfloat16", lambda device: native)
 
     def precision(model, rows):
         return model.fit(rows[:4], Y[:4]).details_["precision"]
@@ -217,7 +218,7 @@ def test_check_estimator(name, monkeypatch):
     monkeypatch.setattr(
         base, "_measure_scale", lambda self, rows: (rows.mean(0, float), rows.std(0, float) + 1)
     )
-    monkeypatch.setattr("mlbench.models.cnn_dan.EMBEDDING", 8)
+    monkeypatch.setattr("mlbench.models.cnn_dan.classifier.EMBEDDING", 8)
     monkeypatch.setattr(
         AttributionCNN,
         "_new_network",

@@ -5,7 +5,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
-from mlbench.models.preprocessing import BLOCK_ROWS, MAX_CATEGORIES, Preprocessor
+from mlbench.models.common.preprocessing import BLOCK_ROWS, MAX_CATEGORIES, Preprocessor
 
 PEERS = {"none": FunctionTransformer, "range": MinMaxScaler, "standard": StandardScaler}
 TABLE = pd.DataFrame({"site": ["b", "a", None, "b"], "mass": [1.0, np.nan, 3.0, 5.0]})

@@ -4,8 +4,8 @@ from scipy.special import expit
 from sklearn.datasets import load_digits
 
 from mlbench.models import progress
-from mlbench.models.descent import GAINS, descend
 from mlbench.models.sigmoid import SigmoidNetwork
+from mlbench.models.sigmoid.descent import GAINS, descend
 
 X, Y = (part[:300] for part in load_digits(return_X_y=True))
 ACTIVATIONS = {

@@ -6,8 +6,10 @@ from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
-from mlbench.models import duels, margins, progress, rbf
-from mlbench.models.svm import KernelSVM
+from mlbench.models import progress
+from mlbench.models.svm import KernelSVM, rbf
+from mlbench.models.svm import one_vs_one as duels
+from mlbench.models.svm import working_set as margins
 from mlbench.schema import Unsupported
 
 

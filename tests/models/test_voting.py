@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.utils.estimator_checks import check_estimator
 
-from mlbench.models.voting import VotingARTMAP
+from mlbench.models.artmap.voting import VotingARTMAP
 from tests.models.native_cases import clustered
 
 X, y = clustered(0, 500, 6)

@@ -5,8 +5,8 @@ import pytest
 from sklearn.datasets import load_iris
 from sklearn.pipeline import Pipeline
 
+from mlbench.models.common.preprocessing import Preprocessor
 from mlbench.models.forest import RandomForest
-from mlbench.models.preprocessing import Preprocessor
 from mlbench.models.sigmoid import SigmoidNetwork
 from mlbench.models.tree import DecisionTree
 from mlbench.runner.probes.disagreement import disagreement, spread_over_seeds, twins

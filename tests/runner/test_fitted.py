@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mlbench.cli.config import compose_case
+from mlbench.config.compose import compose_case
 from mlbench.runner.fitted import fitted
 from mlbench.schema import Unsupported, UserError
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from mlbench.models.nodes import LEAF
+from mlbench.models.common.nodes import LEAF
 from mlbench.schema import Dataset
 
 STEPS = 40

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlbench.models.base import check_number
+from mlbench.models.common.base import check_number
 from mlbench.runner.trial import Outcome, Trial, predict, take
 from mlbench.schema import Unsupported
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
-from mlbench.models.preprocessing import Preprocessor
-from mlbench.results.model_file import VERSION, save_model
+from mlbench.models.common.preprocessing import Preprocessor
+from mlbench.results.model_file.archive import VERSION, save_model
 
 IMAGES = {"image_shape": (8, 8)}
 OURS = "mlbench.models."

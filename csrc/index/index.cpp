@@ -1,0 +1,146 @@
+#include "index/index.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "storage/pool.h"
+
+namespace mlbench {
+
+bool bounds_enabled = true;
+
+namespace {
+
+// Choosing a projection costs about as much as 300,000 exact distances, and principal components several times that.
+bool worth_bounds(const Items& items, size_t coming) {
+    const size_t count = items.count();
+    if (!bounds_enabled || Sketch::is_narrow(items.width)) return bounds_enabled;
+    return items.norm == Norm::euclidean ? count >= 3000 : count >= 600 || (count >= 64 && count * coming >= 300000);
+}
+
+Sketch design(const Items& items, const Matrix& coming, int threads) {
+    const size_t total = items.count() + coming.rows, stride = items.weights.size();
+    const size_t count = std::min(total, std::clamp<size_t>(total / 16, 256, 1024));
+    std::vector<double> buffers(items.count() ? count * stride : 0);
+    std::vector<Row> sample;
+    for (size_t n = 0; n < count; ++n) {
+        // One row from each stretch, at a varying place in it, so that periodic data is not sampled in phase.
+        const size_t begin = n * total / count, i = begin + n * 2654435761u % 65521 % ((n + 1) * total / count - begin);
+        sample.push_back(i < items.count() ? items.item(i, &buffers[n * stride]).lower : coming[i - items.count()]);
+    }
+    return Sketch(items, sample, items.bytes() != nullptr, worth_bounds(items, coming.rows), threads);
+}
+
+void note_moves(float* moved, const Code& lower, const Code& upper) {
+    for (int level = 0; level < kLevels; ++level) {
+        const float move = lower.moved[level].up + upper.moved[level].down;
+        if (move > moved[level]) moved[level] = move;
+    }
+}
+
+const uint8_t* code_at(const Code& code, Level level) {
+    return level == kFineLevel ? code.fine.data() : code.full.data();
+}
+
+}  // namespace
+
+Index::Index(const Items& items, const Matrix& coming, bool by_class, int threads)
+    : items(items),
+      sketch(design(items, coming, threads)),
+      by_class(by_class && !Sketch::is_narrow(items.width)),
+      tree(empty_tree()),
+      packed_(items.count()) {
+    const size_t count = items.count(), length = sketch.length(kCoarseLevel);
+    const bool points = !items.grow;
+    for (Level level : {kFineLevel, kFullLevel}) {
+        if (!stores(level)) continue;
+        codes_[level] = Corners(sketch.length(level));
+        codes_[level].extend(count);
+        for (size_t id = 0; id < count && !points; ++id)
+            if (!items.is_point(id)) codes_[level].open(id);
+    }
+
+    Entries entries{std::vector<uint8_t>(count * length), std::vector<uint8_t>(points ? 0 : count * length),
+                    std::vector<float>(points ? 0 : count), std::vector<int32_t>(count)};
+    constexpr size_t kStep = 1024;
+    std::vector<std::array<float, kLevels>> moves((count + kStep - 1) / kStep);
+    parallel_ranges(count, kStep, threads, [&](size_t begin, size_t end, int) {
+        Sketch::Scratch scratch;
+        std::vector<double> buffers(kBatch * items.weights.size());
+        Code codes[2][kBatch];
+        for (size_t first = begin; first < end; first += kBatch) {
+            const size_t batch = std::min(kBatch, end - first);
+            Row rows[2][kBatch];
+            Code* targets[2][kBatch];
+            const Code* uppers[kBatch];
+            size_t opened = 0;
+            for (size_t i = 0; i < batch; ++i) {
+                const Item item = items.item(first + i, &buffers[i * items.weights.size()]);
+                rows[0][i] = item.lower;
+                uppers[i] = targets[0][i] = &codes[0][i];
+                if (item.is_point()) continue;
+                rows[1][opened] = item.upper;
+                uppers[i] = targets[1][opened++] = &codes[1][i];
+            }
+            sketch.encode(rows[0], targets[0], batch, scratch);
+            if (opened) sketch.encode(rows[1], targets[1], opened, scratch);
+            for (size_t i = 0, id = first; i < batch; ++i, ++id) {
+                const Code &lower = codes[0][i], &upper = *uppers[i];
+                note_moves(moves[begin / kStep].data(), lower, upper);
+                for (Level level : {kFineLevel, kFullLevel})
+                    if (stores(level)) codes_[level].set(id, code_at(lower, level), code_at(upper, level));
+                entries.labels[id] = items.label(id);
+                std::copy_n(lower.coarse, length, entries.lower.data() + id * length);
+                if (points) continue;
+                std::copy_n(upper.coarse, length, entries.upper.data() + id * length);
+                entries.sizes[id] = coarse_size(id);
+            }
+        }
+    });
+    for (const auto& part : moves)
+        for (int level = 0; level < kLevels; ++level) moved[level] = std::max(moved[level], part[level]);
+    tree.build(entries, threads);
+}
+
+bool Index::outgrown(size_t coming) const { return !sketch.length(kCoarseLevel) && worth_bounds(items, coming); }
+
+bool Index::stores(Level level) const { return level == kFineLevel ? sketch.length(level) > 0 : has_full() && !bytes_; }
+
+float Index::coarse_size(size_t id) const {
+    const double* sizes = items.sizes();
+    return sizes ? float(std::min(sizes[id] / (sketch.step(kFullLevel) * sketch.step(kCoarseLevel)), 1e30)) : 0;
+}
+
+Tree Index::empty_tree() const { return Tree(sketch.length(kCoarseLevel) / kChunk, !items.grow, by_class); }
+
+Entry Index::set(size_t id, const Code& lower, const Code& upper) {
+    note_moves(moved, lower, upper);
+    for (Level level : {kFineLevel, kFullLevel})
+        if (stores(level)) codes_[level].set(id, code_at(lower, level), code_at(upper, level));
+    Entry entry;
+    std::memcpy(entry.lower, lower.coarse, sizeof entry.lower);
+    std::memcpy(entry.upper, upper.coarse, sizeof entry.upper);
+    entry.size = coarse_size(id);
+    entry.first = entry.last = items.label(id);
+    entry.id = int32_t(id);
+    tree.set(entry);
+    return entry;
+}
+
+void Index::set_point(size_t id) {
+    std::vector<double> buffer(items.weights.size());
+    const Row row = items.item(id, buffer.data()).lower;
+    Sketch::Scratch scratch;
+    Code code, *target = &code;
+    sketch.encode(&row, &target, 1, scratch);
+    set(id, code, code);
+}
+
+void Index::tidy(bool finish, int threads) {
+    if (items.count() < std::max<size_t>(packed_ + (finish ? packed_ / 4 : packed_), 4 * kTile)) return;
+    tree.repack(threads);
+    packed_ = items.count();
+}
+
+}  // namespace mlbench

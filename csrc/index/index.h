@@ -1,0 +1,50 @@
+// The codes of a set of items, kept in step with them.
+#pragma once
+
+#include "index/sketch.h"
+#include "index/tree.h"
+
+namespace mlbench {
+
+// Switched off, every index keeps no bounds and each search is a plain scan. For tests and benchmarks.
+extern bool bounds_enabled;
+
+class Index {
+public:
+    // Encodes all the items. The codes are designed on them and on `coming`, the rows about to be learned.
+    // `by_class` suits searches within one class.
+    Index(const Items& items, const Matrix& coming, bool by_class, int threads);
+
+    // Records an item's new corners, or a new item if id is the count. `upper` is `lower` itself for a point.
+    // Returns its entry.
+    Entry set(size_t id, const Code& lower, const Code& upper);
+    // The same for a point, which it encodes.
+    void set_point(size_t id);
+    // Tightens the tree if it has doubled in size or, with `finish`, grown by a quarter.
+    void tidy(bool finish, int threads);
+
+    // Whether it was made without bounds, for few items, and a new index would have them.
+    bool outgrown(size_t coming) const;
+
+    Tree empty_tree() const;
+    const Corners& full() const { return bytes_ ? *bytes_ : codes_[kFullLevel]; }
+    const Corners& fine() const { return codes_[kFineLevel]; }
+    // Whether the full codes are stored and worth a look before the exact distance.
+    bool has_full() const { return bytes_ || !Sketch::is_narrow(items.width); }
+
+    const Items& items;
+    const Sketch sketch;
+    const bool by_class;
+    Tree tree;
+    float moved[kLevels] = {};  // the most that rounding has moved any item towards a query
+
+private:
+    bool stores(Level level) const;
+    float coarse_size(size_t id) const;
+
+    const Corners* const bytes_ = items.bytes();
+    Corners codes_[kLevels];
+    size_t packed_;
+};
+
+}  // namespace mlbench

@@ -1,0 +1,28 @@
+#include "search/neighbors.h"
+
+#include <stdexcept>
+
+namespace mlbench {
+
+void Neighbors::add(const Matrix& rows, Type type, const int32_t* labels, int threads) {
+    const size_t first = points_.count();
+    if (first + rows.rows > kMaxRows) throw std::invalid_argument("a model holds at most 2,000,000,000 rows");
+    std::unique_ptr<Index> index = std::move(index_);  // if memory runs out, no stale index is left behind
+    if (points_.widen(type) || first + rows.rows > designed_ + designed_ / 2) index.reset();
+    points_.append(rows, rows, labels, threads);
+    if (index && !index->outgrown(0)) {
+        for (size_t id = first; id < points_.count(); ++id) index->set_point(id);
+    } else {
+        index = std::make_unique<Index>(points_, Matrix{}, false, threads);
+        designed_ = points_.count();
+    }
+    index_ = std::move(index);
+}
+
+void Neighbors::find(const Question& question, Context& context, int32_t* ids, double* distances) const {
+    if (!index_) throw std::runtime_error("the model's last fit did not finish");
+    if (question.rows.type != kByte) survey(question.rows, context.threads);
+    nearest(*index_, question, context, ids, distances);
+}
+
+}  // namespace mlbench

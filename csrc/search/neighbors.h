@@ -1,0 +1,25 @@
+// Exact nearest neighbours: the shared search over boxes of size zero.
+#pragma once
+
+#include "search/top_k.h"
+
+namespace mlbench {
+
+class Neighbors {
+public:
+    Neighbors(Norm norm, size_t width) : points_(norm, std::vector<double>(width, 1.0), false) {}
+    Neighbors(const Neighbors&) = delete;
+
+    // `type` holds every value of the rows.
+    void add(const Matrix& rows, Type type, const int32_t* labels, int threads);
+    void find(const Question& question, Context& context, int32_t* ids, double* distances) const;
+
+    const Boxes& boxes() const { return points_; }
+
+private:
+    Boxes points_;
+    std::unique_ptr<Index> index_;
+    size_t designed_ = 0;  // the number of points when the codes were designed
+};
+
+}  // namespace mlbench

@@ -1,0 +1,1 @@
+"""Turns overrides into cases. The only package that knows Hydra."""

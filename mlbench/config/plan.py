@@ -1,0 +1,163 @@
+"""From a command line to the jobs that it asks for: sweeps, experiments and folds spread out."""
+
+import shlex
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from mlbench.config import groups, overrides
+from mlbench.config.compose import Composed, Composer
+from mlbench.config.overrides import Settings, Sweep
+from mlbench.figures.catalogue import FIGURES
+from mlbench.runner.job import Job
+from mlbench.schema import Case, UserError
+from mlbench.spelling import unknown
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of an experiment. ``published`` are a study's figures for the cases that ``sweep`` gives."""
+
+    sweep: Sweep
+    published: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    shared: Sweep
+    entries: list[Entry]
+    figures: list[str]
+
+
+@dataclass
+class Plan:
+    """``figures`` are drawn from the records once the jobs have run."""
+
+    jobs: list[Job] = field(default_factory=list)
+    figures: list[str] = field(default_factory=list)
+
+
+def make_plan(composer: Composer, sweep: Sweep, multirun: bool) -> Plan:
+    plan, cases = Plan(), []
+    sweep = dict(sweep)
+    if named := sweep.pop("experiment", None):
+        for setting in named:
+            experiment = _read_experiment(composer.base({"experiment": setting}), str(setting.value))
+            cases += _experiment_cases(composer, experiment, sweep)
+            plan.figures += experiment.figures
+    elif (key := overrides.swept_key(sweep)) and not multirun:
+        raise UserError(f"{key} has several values: add -m to sweep over them, or write a list as [a,b]")
+    else:
+        cases = [composer.compose(settings) for settings in overrides.spread(sweep)]
+    if len({composed.results_dir for composed in cases}) > 1:
+        raise UserError("all the cases of a sweep must have one results_dir")
+    jobs: dict[str, Job] = {}
+    for composed in cases:
+        for job in _jobs(composed):
+            if job.identity not in jobs or job.case.published:
+                jobs[job.identity] = job
+    plan.jobs = list(jobs.values())
+    return plan
+
+
+def _jobs(composed: Composed) -> list[Job]:
+    case, config = composed.case, composed.config
+    shared = composed.results_dir, config, config["resume"], composed.typed
+    whole = Job.of(case, *shared)  # which checks dataset.folds
+    if not (folds := case.dataset.params.get("folds")):
+        return [whole]
+    if folds > overrides.MAX_CASES:
+        raise UserError(f"dataset.folds={folds} is past the limit of {overrides.MAX_CASES:,} cases")
+    return [Job.of(replace(case, fold=i), *shared) for i in range(folds)]
+
+
+def _experiment_cases(composer: Composer, experiment: Experiment, asked: Sweep) -> list[Composed]:
+    """The user's settings overrule the experiment's. One that only some cases have applies to those."""
+    entries, asked = _chosen_entries(experiment, asked)
+    cases = []
+    used: set[str] = set()
+    for entry in entries:
+        own = experiment.shared | entry.sweep
+        studies = [_study(composer.compose(s).case) for s in overrides.spread(own)] if entry.published else []
+        for settings in overrides.spread(own | asked):
+            settings = _applicable(composer, settings, own)
+            used |= settings.keys()
+            composed = composer.compose(settings)
+            published = entry.published if _study(composed.case) in studies else {}
+            case = replace(composed.case, experiment=experiment.name, published=published)
+            cases.append(Composed(case, composed.config | {"experiment": experiment.name}, composed.typed))
+    for key in asked.keys() - used:
+        everywhere = (overrides.spread(experiment.shared | entry.sweep | asked)[0] for entry in entries)
+        known = {k for settings in everywhere for k in composer.keys(settings)}
+        group = key.partition(".")[0]
+        near = [k for k in known if k.startswith(f"{group}.") and k.count(".") == 1 and "._" not in k]
+        raise unknown("key", key, sorted(set(near) - {"model.meta"}))
+    return cases
+
+
+def _applicable(composer: Composer, settings: Settings, own: Sweep) -> Settings:
+    """Without the user's ``group.key`` settings that this case's choice of that group lacks."""
+    keys = composer.keys(settings)
+    in_groups = tuple(f"{group}." for group in groups.GROUPS)
+    return {
+        key: setting
+        for key, setting in settings.items()
+        if key in keys or key in own or setting.prefix or not key.startswith(in_groups)
+    }
+
+
+def _chosen_entries(experiment: Experiment, asked: Sweep) -> tuple[list[Entry], Sweep]:
+    """Where the entries name their models, ``model=...`` picks among them."""
+    if "model" not in asked or not all("model" in entry.sweep for entry in experiment.entries):
+        return experiment.entries, asked
+    wanted = [str(setting.value) for setting in asked["model"]]
+    offered = dict.fromkeys(str(s.value) for entry in experiment.entries for s in entry.sweep["model"])
+    for name in wanted:
+        if name not in offered:
+            raise unknown(f"model in experiment={experiment.name} called", name, offered)
+    entries = [
+        replace(entry, sweep=entry.sweep | {"model": models})
+        for entry in experiment.entries
+        if (models := [setting for setting in entry.sweep["model"] if setting.value in wanted])
+    ]
+    return entries, {key: settings for key, settings in asked.items() if key != "model"}
+
+
+def _study(case: Case) -> tuple[Any, ...]:
+    """What must be unchanged for a published figure to apply. The studies give no seeds."""
+    return case.dataset, case.model, case.meta.scaling, case.features, case.protocol, case.evaluate, case.tune
+
+
+def _read_experiment(config: dict[str, Any], name: str) -> Experiment:
+    block = config.get("experiment")
+    if not (isinstance(block, dict) and isinstance(block.get("cases"), list) and block["cases"]):
+        raise UserError(f"experiment/{name}.yaml needs `cases`: a list of entries such as `- set: model=svm`")
+    _check_keys(block, ("set", "cases", "figures"), name)
+    figures = block.get("figures") or []
+    for figure in figures:
+        if figure not in FIGURES:
+            raise unknown("figure", figure, FIGURES)
+    entries = []
+    for entry in block["cases"]:
+        _check_keys(entry, ("set", "published"), name)
+        published = entry.get("published") or {}
+        if not (isinstance(published, dict) and all(type(v) in (int, float) for v in published.values())):
+            raise UserError(f"experiment/{name}.yaml: `published` must map names to numbers")
+        entries.append(Entry(_read_set(entry, name), published))
+    return Experiment(name, _read_set(block, name), entries, figures)
+
+
+def _check_keys(block: Any, known: tuple[str, ...], name: str) -> None:
+    if not isinstance(block, dict):
+        raise UserError(f"experiment/{name}.yaml: write the case {block!r} as `- set: ...`")
+    for key in block.keys() - set(known):
+        raise unknown(f"key in experiment/{name}.yaml called", key, known)
+
+
+def _read_set(block: dict[str, Any], name: str) -> Sweep:
+    """``set`` holds overrides as they would be typed in a shell."""
+    try:
+        words = shlex.split(str(block.get("set") or ""))
+    except ValueError as error:
+        raise UserError(f"experiment/{name}.yaml: {error} in {block['set']}") from error
+    return overrides.parse(words)

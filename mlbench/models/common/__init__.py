@@ -1,0 +1,1 @@
+"""What the models share: validation, threads, preprocessing and stored state."""

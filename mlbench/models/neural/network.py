@@ -1,0 +1,231 @@
+"""What the torch classifiers share: scaling, fitting, going on, predicting, and their stored state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from math import prod
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy.special import softmax
+from sklearn.utils import check_random_state
+from torch import Tensor
+
+from mlbench.models.common.base import Classifier, check_choice, check_number, count_threads
+from mlbench.models.common.state import check_array, check_sizes
+from mlbench.models.common.threads import blocks
+from mlbench.models.neural import training
+from mlbench.models.neural.optimisers import Optimiser
+
+Shapes = dict[str, tuple[int, ...]]
+Weights = dict[str, Tensor]
+
+BLOCK_VALUES = 100_000  # input values predicted at once, so that the activations stay in the cache
+THREADED_WORK = 20_000_000  # multiplications in a batch, below which a second thread only waits
+
+
+class Network(Classifier, ABC):
+    """A torch network as a scikit-learn classifier. A subclass gives its shapes, forward pass and recipe.
+
+    The fitted network is ``weights_``, a dict of float32 arrays whose last layer is named ``output``. It
+    receives ``(row - offset_) / scale_``. torch's global random state is never used.
+    """
+
+    epochs: int
+    min_steps: int
+    batch_size: int
+    learning_rate: float
+    random_state: int | np.random.RandomState | None
+    n_jobs: int | None
+    device: str
+
+    weights_: dict[str, np.ndarray]
+    offset_: np.ndarray
+    scale_: np.ndarray
+    n_epochs_: int
+    details_: dict[str, Any]
+
+    @abstractmethod
+    def _shapes(self) -> Shapes:
+        """The name and shape of every array of the network."""
+
+    @abstractmethod
+    def _forward(self, w: Weights, x: Tensor, noise: torch.Generator | None) -> Tensor:
+        """Outputs (n, classes) for scaled rows (n, features). ``noise`` is given only in training."""
+
+    @abstractmethod
+    def _measure_scale(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The offset and the scale of each column."""
+
+    @abstractmethod
+    def _work_per_row(self) -> int:
+        """Roughly how many multiplications the forward pass makes for a row."""
+
+    @abstractmethod
+    def _new_optimiser(self, weights: list[Tensor]) -> Optimiser:
+        """The recipe's optimiser."""
+
+    def _rate(self, step: int, steps: int) -> float:
+        return self.learning_rate * training.one_cycle(step, steps)
+
+    def _label_smoothing(self) -> float:
+        return 0.0
+
+    def _allows_bfloat16(self) -> bool:
+        return False
+
+    def check_params(self) -> None:
+        check_number("epochs", self.epochs, 1, whole=True)
+        check_number("min_steps", self.min_steps, 0, whole=True)
+        check_number("batch_size", self.batch_size, 1, whole=True)
+        check_number("learning_rate", self.learning_rate, 0, open_low=True)
+        check_choice("device", self.device, ("cpu", "cuda"))
+        count_threads(self.n_jobs)
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Train a new network: ``epochs`` passes, or as many more as it takes to make ``min_steps`` steps."""
+        for name in ("classes_", "weights_"):
+            self.__dict__.pop(name, None)
+        return self._learn(X, y, None, self.min_steps)
+
+    def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Go on training: the whole schedule of ``epochs`` passes, over these rows alone.
+
+        The first batch fixes the input scale. A class that was not in ``classes`` gets a new output.
+        """
+        return self._learn(X, y, classes, 0)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        winners = self.outputs(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        return softmax(self.outputs(X).astype(np.float64), axis=1)
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """``outputs``; for two classes, as scikit-learn has it, the second output less the first."""
+        outputs = self.outputs(X)
+        return outputs[:, 1] - outputs[:, 0] if len(self.classes_) == 2 else outputs
+
+    def outputs(self, X: ArrayLike) -> np.ndarray:
+        """The last layer before softmax, (n, classes), always computed in float32."""
+        return self._outputs(self._test_rows(X))
+
+    @property
+    def n_parameters_(self) -> int:
+        """Weights, biases and batch-norm statistics. The input scale folds into the first layer."""
+        return sum(array.size for array in self.weights_.values())
+
+    def check_state(self) -> None:
+        """Refuse a stored state whose arrays do not make this network."""
+        self.check_params()
+        _, n_features = check_sizes(self)
+        for name, shape in self._shapes().items():
+            check_array(SimpleNamespace(**self.weights_), name, "f", shape)
+        check_array(self, "offset_", "f", (n_features,))
+        check_array(self, "scale_", "f", (n_features,), low=np.finfo(float).tiny)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Everything but the optimiser's moments, which would triple the size of a stored model."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_optimiser"}
+
+    def _learn(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, min_steps: int) -> Self:
+        self.check_params()
+        device = training.training_device(self.device)
+        is_new = not hasattr(self, "weights_")
+        rows, labels = self._training_rows(X, y, reset=is_new)
+        if is_new:
+            self.offset_, self.scale_ = self._measure_scale(rows)
+            self.n_epochs_, self.details_ = 0, {"steps": 0, "learning_curve": {}}
+        targets, earlier = self._add_classes(labels, classes)
+        seed = check_random_state(self.random_state).randint(2**31)
+        random = np.random.RandomState([seed, self.details_["steps"]])
+        if is_new or len(earlier) < len(self.classes_):
+            self._make_weights(random, None if is_new else earlier)
+
+        w = self._tensors(device)
+        trained = [tensor for name, tensor in w.items() if ".running_" not in name]
+        if not hasattr(self, "_optimiser"):
+            self._optimiser = self._new_optimiser(trained)
+        noise = torch.Generator(device).manual_seed(int(random.randint(2**31)))
+        n_batches = training.count_batches(len(rows), self.batch_size)
+        passes = max(self.epochs, training.count_batches(min_steps, n_batches))
+        bfloat16 = self._allows_bfloat16() and training.has_native_bfloat16(device)
+        scaled = self._scaler(rows.dtype, device)
+        with training.running_on(device, self._threads(min(len(rows), self.batch_size))):
+            curve = training.train(
+                trained,
+                self._optimiser,
+                lambda batch: self._forward(w, scaled(rows[batch]), noise),
+                targets.astype(np.int64),
+                passes=passes,
+                batch_size=self.batch_size,
+                rate=self._rate,
+                random=random,
+                bfloat16=bfloat16,
+                smoothing=self._label_smoothing(),
+            )
+        self.weights_ = {name: tensor.detach().cpu().numpy() for name, tensor in w.items()}
+        self.n_epochs_ = passes
+        self.details_["steps"] += passes * n_batches
+        self.details_["precision"] = "bfloat16" if bfloat16 else "float32"
+        for name, values in curve.items():
+            self.details_["learning_curve"].setdefault(name, []).extend(values)
+        return self
+
+    def _make_weights(self, random: np.random.RandomState, earlier: np.ndarray | None) -> None:
+        """Draw weights as torch's layers do. Given ``earlier`` classes' places, keep what is learned."""
+        shapes = self._shapes()
+        weights = {}
+        for name, shape in shapes.items():
+            layer, part = name.split(".")
+            inputs = shapes[f"{layer}.weight"][1:]
+            if inputs:
+                weights[name] = (random.uniform(-1, 1, shape) / np.sqrt(prod(inputs))).astype(np.float32)
+            else:  # batch norm starts as the identity
+                weights[name] = np.full(shape, part in ("weight", "running_var"), np.float32)
+            if earlier is not None:
+                weights[name][earlier if layer == "output" else ...] = self.weights_[name]
+        self.weights_ = weights
+        self.__dict__.pop("_optimiser", None)
+
+    def _tensors(self, device: torch.device) -> Weights:
+        return {name: as_tensor(array, device) for name, array in self.weights_.items()}
+
+    def _threads(self, n_rows: int) -> int:
+        return count_threads(self.n_jobs) if n_rows * self._work_per_row() > THREADED_WORK else 1
+
+    def _scaler(self, dtype: np.dtype, device: torch.device) -> Callable[[np.ndarray], Tensor]:
+        """Turns rows of ``dtype`` into the network's input, subtracting before any precision is lost."""
+        exact = np.promote_types(dtype, np.float32)
+        offset, scale = self.offset_.astype(exact), self.scale_.astype(exact)
+
+        def scaled(rows: np.ndarray) -> Tensor:
+            values = rows.astype(exact, order="C")
+            values -= offset
+            values /= scale
+            return as_tensor(values, device)
+
+        return scaled
+
+    def _prediction_device(self) -> torch.device:
+        """Where it was trained, or the CPU for a model that has moved to a machine without a GPU."""
+        return torch.device("cuda" if self.device == "cuda" and torch.cuda.is_available() else "cpu")
+
+    def _outputs(self, rows: np.ndarray) -> np.ndarray:
+        return self._apply(lambda w, x: self._forward(w, x, None), rows)
+
+    def _apply(self, function: Callable[[Weights, Tensor], Tensor], rows: np.ndarray) -> np.ndarray:
+        """``function`` of the weights and the scaled rows, a block of rows at a time."""
+        device = self._prediction_device()
+        w, scaled = self._tensors(device), self._scaler(rows.dtype, device)
+        size = min(max(BLOCK_VALUES // rows.shape[1], 16), 256)
+        with training.running_on(device, self._threads(min(len(rows), size))), torch.inference_mode():
+            return torch.cat([function(w, scaled(block)) for block in blocks(rows, size)]).cpu().numpy()
+
+
+def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:
+    """``array`` as float32 on ``device``, sharing its memory where it can."""
+    return torch.from_numpy(np.require(array, np.float32, ("C", "W"))).to(device)

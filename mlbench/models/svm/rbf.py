@@ -1,0 +1,114 @@
+"""The RBF kernel as one matrix product and an exponential."""
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy.sparse import csr_array
+
+from mlbench.models.common.threads import blocks, spread
+
+TILE = 2**17
+BAND = 256
+# From this many features on, a kernel value costs more to compute than to fetch from memory.
+WIDE = 48
+CACHED_VALUES = 2**27
+# Rows are clipped to this many kernel widths from the centre, so that their squares stay finite.
+FAR = 1e15
+
+
+def lift(X: np.ndarray, centre: np.ndarray, gamma: float, dtype: DTypeLike) -> np.ndarray:
+    """Rows (z, -|z|²/2, 1) for z = √(2γ)(x - centre), so that -γ|x - x'|² is a product of two of them."""
+    lifted = np.empty((len(X), X.shape[1] + 2), dtype)
+    origin, size = centre.astype(dtype if X.itemsize == 1 else np.float64), TILE // X.shape[1]
+    for block, target in zip(blocks(X, size), blocks(lifted, size), strict=True):
+        z = block - origin
+        z *= float(np.sqrt(2 * gamma))
+        target[:, :-2] = z if X.itemsize == 1 else z.clip(-FAR, FAR, out=z)
+        target[:, -2] = np.einsum("nf,nf->n", target[:, :-2], target[:, :-2]) / -2
+        target[:, -1] = 1
+    return lifted
+
+
+def mirror(lifted: np.ndarray) -> np.ndarray:
+    """Swap the last two columns, in place: the form for the other side of the product."""
+    lifted[:, -1], lifted[:, -2] = lifted[:, -2].copy(), 1
+    return lifted
+
+
+def kernel(mirrored: np.ndarray, lifted: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Shape (mirrored rows, lifted rows)."""
+    exponents = np.matmul(mirrored, lifted.T, out=out)
+    return np.exp(exponents, out=exponents)
+
+
+class Gram:
+    """The kernel matrix of some lifted rows, of which only a bounded part is ever held."""
+
+    def __init__(self, lifted: np.ndarray, most_rows: int, n_jobs: int) -> None:
+        self.lifted, self.n_jobs = lifted, n_jobs
+        self.wide = lifted.shape[1] >= WIDE
+        capacity = min(len(lifted), CACHED_VALUES // len(lifted))
+        self.cached = self.wide and capacity >= min(most_rows, len(lifted))
+        self.table = np.empty((capacity if self.cached else 0, len(lifted)), lifted.dtype)
+        self.slots = np.full(len(lifted), -1)
+
+    def whole(self) -> np.ndarray:
+        """All of K, in float64. Each band of rows is computed up to the diagonal, and reflected."""
+        K = np.empty((len(self.lifted), len(self.lifted)))
+
+        def band(start: int) -> None:
+            stop = start + BAND
+            values = kernel(mirror(self.lifted[start:stop].copy()), self.lifted[:stop])
+            K[start:stop, :stop], K[:start, start:stop] = values, values[:, :start].T
+
+        list(spread(band, range(0, len(K), BAND)[::-1], self.n_jobs))
+        return K
+
+    def square(self, rows: np.ndarray, out: np.ndarray) -> None:
+        """Write K[rows, rows] to ``out``."""
+        chosen = self.lifted[rows]
+        for place in np.flatnonzero(self.slots[rows] >= 0):
+            out[place] = self.table[self.slots[rows[place]]].take(rows)
+        for places in blocks(np.flatnonzero(self.slots[rows] < 0), 512 if self.wide else TILE // len(rows)):
+            out[places, :] = kernel(mirror(chosen[places]), chosen)
+
+    def sums(self, weights: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """``weights @ K[sources, targets]``."""
+        weights = weights.astype(self.lifted.dtype)
+        if self.cached:
+            self._fetch(sources)
+            picker = csr_array((weights, self.slots[sources], [0, len(sources)]), shape=(1, len(self.table)))
+            return (picker @ self.table)[0, targets]
+        mirrored, side = mirror(self.lifted[sources]), 1024 if self.wide else 256
+
+        def total(some: np.ndarray) -> np.ndarray:
+            sums = np.zeros(len(some))
+            for part, target in zip(blocks(some, side), blocks(sums, side), strict=True):
+                lifted = self.lifted[part]
+                for start in range(0, len(sources), 2 * side):
+                    tile = slice(start, start + 2 * side)
+                    target += weights[tile] @ kernel(mirrored[tile], lifted)
+            return sums
+
+        pieces = blocks(targets, side * max(1, 2**22 // side // max(1, len(sources))))
+        return np.concatenate([np.zeros(0), *spread(total, pieces, self.n_jobs)])
+
+    def _fetch(self, rows: np.ndarray) -> None:
+        """Put these rows of K in the table: in empty slots first, then in place of rows not asked for."""
+        missing = rows[self.slots[rows] < 0]
+        used = int(self.slots.max()) + 1
+        empty = min(len(missing), len(self.table) - used)
+        spare = np.setdiff1d(np.flatnonzero(self.slots >= 0), rows, assume_unique=True)[
+            : len(missing) - empty
+        ]
+        self.slots[missing] = np.concatenate([np.arange(used, used + empty), self.slots[spare]])
+        self.slots[spare] = -1
+
+        def compute(some: np.ndarray) -> None:
+            mirrored, slots = mirror(self.lifted[some]), self.slots[some]
+            if slots[0] >= used and slots[-1] >= used:
+                kernel(mirrored, self.lifted, self.table[slots[0] : slots[-1] + 1])
+            else:
+                self.table[slots] = kernel(mirrored, self.lifted)
+
+        if len(missing):
+            list(spread(compute, np.array_split(missing, len(missing) // 512 + 1), self.n_jobs))
