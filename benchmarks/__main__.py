@@ -1,16 +1,19 @@
 """Prints each area's ratios as a Markdown table. Exits 1 if a target is missed."""
 
 import argparse
+import pkgutil
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from importlib import import_module
+from pathlib import Path
 
-from benchmarks.timing import Ratio
+from benchmarks.timing import Ratio, Score, Skipped
 from mlbench import _core
 from mlbench.models.common.base import count_threads
 
-AREAS = ("artmap", "neighbors", "classic", "neural", "harness", "commands", "native_wide", "classic_wide")
+AREAS = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+AREAS = [name for name in AREAS if name != "timing" and not name.startswith("_")]
 
 
 def duration(seconds: float) -> str:
@@ -54,6 +57,16 @@ def wide_table(ratios: list[Ratio]) -> Iterator[str]:
         yield line(work, peers, *(cell(row[task]) if task in row else "" for task in tasks))
 
 
+def score_table(scores: list[Score]) -> Iterator[str]:
+    yield line("Measure", "Value", "Target", "Note")
+    yield "|---|--:|---|---|"
+    for each in scores:
+        target = ""
+        if each.target is not None:
+            target = f"{'≤' if each.at_most else '≥'} {each.target:,.5g} {each.against}".rstrip()
+        yield line(each.name, f"{each.value:,.5g}", target + ("" if each.met else " **missed**"), each.note)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("areas", nargs="*", metavar="AREA", help=f"of {', '.join(AREAS)}; all by default")
@@ -64,9 +77,16 @@ def main() -> int:
     missed = 0
     for area in areas:
         print(f"\n### {area}\n", flush=True)
-        ratios = list(import_module(f"benchmarks.{area}").run())
-        print(*(wide_table if area.endswith("_wide") else long_table)(ratios), sep="\n", flush=True)
-        missed += sum(not each.met for each in ratios)
+        try:
+            rows = list(import_module(f"benchmarks.{area}").run())
+        except Skipped as reason:
+            print(f"Skipped: {reason}")
+            continue
+        if ratios := [row for row in rows if isinstance(row, Ratio)]:
+            print(*(wide_table if area.endswith("_wide") else long_table)(ratios), "", sep="\n", flush=True)
+        if scores := [row for row in rows if isinstance(row, Score)]:
+            print(*score_table(scores), "", sep="\n", flush=True)
+        missed += sum(not row.met for row in rows)
     print(f"\nTargets missed: {missed}")
     return int(missed > 0)
 

@@ -1,9 +1,11 @@
-"""What the benchmarks share: a timer, a row of the table, and the data."""
+"""What the benchmarks share: a timer, the rows of the tables, and the data."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from mlbench.schema import Dataset
@@ -29,6 +31,39 @@ class Ratio:
     @property
     def met(self) -> bool:
         return self.target is None or self.ratio >= self.target
+
+
+@dataclass(frozen=True)
+class Score:
+    """A value other than a time, such as an accuracy in percent, and the bound that it must keep.
+
+    ``target`` may be a peer's value from the same run; ``against`` then names the peer.
+    """
+
+    name: str
+    value: float
+    target: float | None = None
+    against: str = ""
+    at_most: bool = False
+    note: str = ""
+
+    @property
+    def met(self) -> bool:
+        if self.target is None:
+            return True
+        return self.value <= self.target if self.at_most else self.value >= self.target
+
+
+class Skipped(Exception):
+    """An area cannot run here, for the reason given."""
+
+
+def outside(name: str) -> Path:
+    """A file or folder of public data that the project does not ship; docs/performance.md lists them."""
+    path = Path(os.environ.get("BENCH_DATA", "data")).expanduser() / name
+    if not path.exists():
+        raise Skipped(f"there is no {path}: set BENCH_DATA to the folder that holds {name}")
+    return path
 
 
 def best_time(work: Callable[[], T], repeats: int = 3, patience: float = 3.0) -> tuple[float, T]:
