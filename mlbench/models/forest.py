@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 from mlbench.models import progress
 from mlbench.models.common.base import check_number, count_threads
 from mlbench.models.common.nodes import Trees
-from mlbench.models.common.threads import blocks, spread
+from mlbench.models.common.threads import blocks, parallel_map
 
 TILE = 2**22
 # Below these sizes, threads that grow or walk trees mostly wait for Python's lock.
@@ -54,7 +54,7 @@ class RandomForest(Trees):
             return self._grow(X, codes, seed, np.bincount(drawn, minlength=len(X)).astype(np.float64))
 
         grown = []
-        for tree in spread(grow, seeds.tolist(), self.n_jobs if X.size >= THREADED_VALUES else 1):
+        for tree in parallel_map(grow, seeds.tolist(), self.n_jobs if X.size >= THREADED_VALUES else 1):
             grown.append(tree)
             progress.report(len(grown), len(seeds))
         self._keep(grown)
@@ -71,4 +71,4 @@ class RandomForest(Trees):
         X = self._test_rows(X)
         share = max(THREADED_ROWS, -(-len(X) // count_threads(self.n_jobs)))
         most = TILE // (X.shape[1] + len(self._ready()) + len(self.classes_))
-        return np.concatenate(list(spread(work, blocks(X, min(share, most)), self.n_jobs)))
+        return np.concatenate(list(parallel_map(work, blocks(X, min(share, most)), self.n_jobs)))

@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans, MiniBatchKMeans
 from mlbench.labels import encode
 from mlbench.models.common.base import Classifier, check_number, count_threads
 from mlbench.models.common.state import Derives, as_float32, check_array, check_sizes
-from mlbench.models.common.threads import blocks, one_blas_thread, one_openmp_thread, spread
+from mlbench.models.common.threads import blocks, one_blas_thread, one_openmp_thread, parallel_map
 from mlbench.schema import Explanation, Reference
 
 TILE = 2**20
@@ -142,6 +142,6 @@ class KMeansClassifier(Derives, Classifier):
             # Each block is converted where it is used, in the cache. Small products beat a second thread.
             size = SMALL_PRODUCT // self.centroids_.size
             size, n_jobs = (size, 1) if size >= WIDE else (max(FEW_ROWS, TILE // X.shape[1]), self.n_jobs)
-            return np.concatenate(list(spread(by_product, blocks(X, size), n_jobs)))
+            return np.concatenate(list(parallel_map(by_product, blocks(X, size), n_jobs)))
         with config_context(assume_finite=True):
             return finder.predict(self._shifted(X))

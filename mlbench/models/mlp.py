@@ -8,7 +8,7 @@ from torch.nn.functional import linear
 from mlbench.models.common.base import check_choice, check_number
 from mlbench.models.common.columns import column_moments
 from mlbench.models.common.state import check_bounds
-from mlbench.models.common.threads import blocks, spread
+from mlbench.models.common.threads import blocks, parallel_map
 from mlbench.models.neural.network import Network, Shapes, Weights
 from mlbench.models.neural.optimisers import AdamW
 
@@ -91,7 +91,7 @@ class MLP(Network):
             hidden += w["hidden.bias"]
             return hidden.clip(0, np.inf, out=hidden) @ w["output.weight"].T + w["output.bias"]
 
-        return np.concatenate(list(spread(forward, blocks(rows, BLOCK_ROWS), self._threads(len(rows)))))
+        return np.concatenate(list(parallel_map(forward, blocks(rows, BLOCK_ROWS), self._threads(len(rows)))))
 
     def _shapes(self) -> Shapes:
         return {

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from mlbench.models import progress
 from mlbench.models.bayes import GaussianBayes
-from mlbench.models.common.threads import spread
+from mlbench.models.common.threads import parallel_map
 from mlbench.models.forest import RandomForest
 from mlbench.models.kmeans import KMeansClassifier
 from mlbench.models.sigmoid import SigmoidNetwork
@@ -99,7 +99,7 @@ def test_trees_split_a_column_too_fine_for_float32_and_say_where_in_its_own_unit
 
 def test_callers_on_several_threads_leave_the_blas_limit_as_it_was():
     with threadpool_limits(2, "blas"):
-        first, second = (spread(abs, [1], 1) for _ in range(2))
+        first, second = (parallel_map(abs, [1], 1) for _ in range(2))
         for call in (first, second, first, second):
             next(call, None)
         assert {found["num_threads"] for found in threadpool_info() if found["user_api"] == "blas"} == {2}

@@ -14,7 +14,7 @@ from mlbench.models.bayes.gaussians import Densities, moments
 from mlbench.models.common.base import Classifier, check_number, count_threads
 from mlbench.models.common.columns import column_range
 from mlbench.models.common.state import Derives, check_array, check_sizes
-from mlbench.models.common.threads import blocks, spread
+from mlbench.models.common.threads import blocks, parallel_map
 from mlbench.schema import Explanation, Reference, Unsupported
 
 MAX_COVARIANCE_ENTRIES = 2**29
@@ -69,7 +69,9 @@ class GaussianBayes(Derives, Classifier):
         order = np.argsort(codes.astype(np.min_scalar_type(len(self.classes_))), kind="stable")
         members = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
         n_jobs = self.n_jobs if X.size > max(THREADED_VALUES, 2**14 * len(members)) else 1
-        for done, _ in enumerate(spread(lambda rows: self._absorb(X, rows, codes[rows[0]]), members, n_jobs)):
+        for done, _ in enumerate(
+            parallel_map(lambda rows: self._absorb(X, rows, codes[rows[0]]), members, n_jobs)
+        ):
             progress.report(done + 1, len(members))
         width = X.shape[1]
         self.n_parameters_ = len(self.classes_) * (width * width + width + 1)
@@ -220,7 +222,7 @@ class GaussianBayes(Derives, Classifier):
             return work(rows if len(varying) == X.shape[1] else rows.take(varying, axis=1))
 
         n_jobs = self.n_jobs if X.size * len(self.classes_) > THREADED_VALUES else 1
-        return np.concatenate(list(spread(on_varying, pieces, n_jobs)))
+        return np.concatenate(list(parallel_map(on_varying, pieces, n_jobs)))
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         scores = np.full((len(X), len(self.classes_)), -np.inf)

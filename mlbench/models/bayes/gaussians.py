@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from mlbench.models.common.threads import blocks, spread
+from mlbench.models.common.threads import blocks, parallel_map
 
 # A float32 sum of 1,024 products of numbers from -128 to 127 is exact.
 EXACT_ROWS = 1024
@@ -63,7 +63,7 @@ class Densities:
                 band[k, :, 0], band[k, :, 1:] = offset[at : at + BAND], whiten[at : at + BAND, : at + BAND]
 
         if width:
-            list(spread(factor, range(count), n_jobs if width > WIDE else 1))
+            list(parallel_map(factor, range(count), n_jobs if width > WIDE else 1))
         with np.errstate(over="ignore"):
             self.rough = [band.astype(np.float32) for band in self.bands] if rough and width > WIDE else []
         self.block_rows = max(256, TILE // 4 // (count * max(1, min(width, BAND))))

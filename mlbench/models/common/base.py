@@ -1,9 +1,10 @@
 """What our classifiers share: checks of parameters, rows and labels, and the number of threads."""
 
-import os
 from collections.abc import Collection
+from functools import cache
 from typing import Any
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,6 +12,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlbench.labels import encode
+
+# It reads several files, which would take longer than a one-row prediction.
+_cpu_count = cache(joblib.cpu_count)
 
 
 def check_number(
@@ -36,8 +40,7 @@ def count_threads(n_jobs: Any) -> int:
         return 1
     if not isinstance(n_jobs, (int, np.integer)) or n_jobs == 0:
         raise ValueError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(n_jobs) if int(n_jobs) > 0 else max(1, usable + 1 + int(n_jobs))
+    return int(n_jobs) if int(n_jobs) > 0 else max(1, _cpu_count() + 1 + int(n_jobs))
 
 
 def _is_finite(X: np.ndarray) -> bool:
@@ -46,7 +49,8 @@ def _is_finite(X: np.ndarray) -> bool:
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A scikit-learn classifier whose checks cost microseconds on plain arrays.
+    """The base of our classifiers. Plain arrays skip scikit-learn's validation, which would take most of an
+    online model's time for one row.
 
     The harness reads three attributes of a fitted model where it has them: ``n_parameters_`` (numbers stored
     to predict), ``n_epochs_`` (passes over the training rows) and ``details_`` (a dict of JSON values).

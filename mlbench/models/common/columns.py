@@ -5,20 +5,11 @@ import numpy as np
 from mlbench.models.common.threads import blocks
 
 TILE = 2**17
-SIDE_BY_SIDE = 64
 
 
 def column_range(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's lowest and highest value, in float64."""
-    whole = len(X) // SIDE_BY_SIDE * SIDE_BY_SIDE
-    lows = highs = X
-    if whole > SIDE_BY_SIDE and X.flags.c_contiguous:  # NumPy is slow on narrow rows, so they are joined
-        joined = X[:whole].reshape(-1, SIDE_BY_SIDE * X.shape[1])
-        lows, highs = (
-            np.vstack([found.reshape(SIDE_BY_SIDE, -1), X[whole:]])
-            for found in (joined.min(axis=0), joined.max(axis=0))
-        )
-    return lows.min(axis=0).astype(np.float64), highs.max(axis=0).astype(np.float64)
+    return X.min(axis=0).astype(np.float64), X.max(axis=0).astype(np.float64)
 
 
 def column_moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""Spreads independent pieces of NumPy work over threads, each piece on one BLAS thread."""
+"""Thread limits, and a parallel map in which each task has one BLAS thread."""
 
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -53,7 +53,7 @@ def one_openmp_thread() -> Any:
     return _libraries("openmp").limit(limits=1)
 
 
-def spread(
+def parallel_map(
     work: Callable[[Piece], Outcome], pieces: Sequence[Piece], n_jobs: Any, stop: Event | None = None
 ) -> Generator[Outcome, None, None]:
     """``work(piece)`` for each piece, in order. What a piece gives does not depend on ``n_jobs``.

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mlbench.models.common.base import check_number, count_threads
 from mlbench.models.common.heap import keep_freed_memory
 from mlbench.models.common.images import check_image_shape, image_size
-from mlbench.models.common.threads import blocks, spread
+from mlbench.models.common.threads import blocks, parallel_map
 from mlbench.models.gradients.deskew import deskew
 
 BLOCK_PIXELS = 300_000  # in a piece of work; with smaller pieces, threads queue for the GIL
@@ -72,7 +72,7 @@ class GradientFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         height, width, channels = self._size()
         pieces = blocks(rows.reshape(-1, height, width, channels), BLOCK_PIXELS // (height * width))
         keep_freed_memory()
-        return np.concatenate(list(spread(self._describe, pieces, self.n_jobs)))
+        return np.concatenate(list(parallel_map(self._describe, pieces, self.n_jobs)))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

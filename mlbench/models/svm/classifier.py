@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mlbench.labels import encode
 from mlbench.models.common.base import Classifier, check_choice, check_number, count_threads
 from mlbench.models.common.state import Derives, check_array, check_sizes
-from mlbench.models.common.threads import blocks, spread
+from mlbench.models.common.threads import blocks, parallel_map
 from mlbench.models.svm import rbf
 from mlbench.models.svm.one_vs_one import solve_all
 from mlbench.schema import Unsupported
@@ -147,7 +147,7 @@ class KernelSVM(Derives, Classifier):
             leads += self.biases_.astype(self.precision_)[:, :, None]
             return reduce(leads)
 
-        return np.concatenate(list(spread(decide, blocks(X, size), self.n_jobs)))
+        return np.concatenate(list(parallel_map(decide, blocks(X, size), self.n_jobs)))
 
 
 def _votes(leads: np.ndarray) -> np.ndarray:

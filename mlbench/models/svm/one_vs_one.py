@@ -8,7 +8,7 @@ from threading import Event
 import numpy as np
 
 from mlbench.models import progress
-from mlbench.models.common.threads import spread
+from mlbench.models.common.threads import parallel_map
 from mlbench.models.svm import rbf
 from mlbench.models.svm.working_set import Pair, libsvm
 
@@ -45,7 +45,7 @@ def solve_all(
         found, intercepts = libsvm(rbf.kernel(rbf.mirror(lifted[rows]), lifted[rows]), labels, C)
         return rows, np.abs(found), intercepts
 
-    with closing(spread(solve, jobs, threads, stop)) as solved:
+    with closing(parallel_map(solve, jobs, threads, stop)) as solved:
         for done, (job, (rows, found, intercepts)) in enumerate(zip(jobs, solved, strict=True)):
             classes, rivals = np.array(job), np.arange(len(job) - 1)[:, None]
             own = np.repeat(np.arange(len(job)), [len(members[k]) for k in job])

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-from mlbench.models.common.threads import blocks, spread
+from mlbench.models.common.threads import blocks, parallel_map
 
 TILE = 2**17
 BAND = 256
@@ -60,7 +60,7 @@ class Gram:
             values = kernel(mirror(self.lifted[start:stop].copy()), self.lifted[:stop])
             K[start:stop, :stop], K[:start, start:stop] = values, values[:, :start].T
 
-        list(spread(band, range(0, len(K), BAND)[::-1], self.n_jobs))
+        list(parallel_map(band, range(0, len(K), BAND)[::-1], self.n_jobs))
         return K
 
     def square(self, rows: np.ndarray, out: np.ndarray) -> None:
@@ -90,7 +90,7 @@ class Gram:
             return sums
 
         pieces = blocks(targets, side * max(1, 2**22 // side // max(1, len(sources))))
-        return np.concatenate([np.zeros(0), *spread(total, pieces, self.n_jobs)])
+        return np.concatenate([np.zeros(0), *parallel_map(total, pieces, self.n_jobs)])
 
     def _fetch(self, rows: np.ndarray) -> None:
         """Put these rows of K in the table: in empty slots first, then in place of rows not asked for."""
@@ -111,4 +111,4 @@ class Gram:
                 self.table[slots] = kernel(mirrored, self.lifted)
 
         if len(missing):
-            list(spread(compute, np.array_split(missing, len(missing) // 512 + 1), self.n_jobs))
+            list(parallel_map(compute, np.array_split(missing, len(missing) // 512 + 1), self.n_jobs))
