@@ -178,8 +178,8 @@ def test_pickles_are_never_opened(tmp_path, monkeypatch):
 
 def test_a_newer_or_compressed_file_is_refused(tmp_path):
     manifest, arrays = unpack(released("bayes"))
-    with pytest.raises(UserError, match="format 2, from a newer mlbench"):
-        load_model(repack(tmp_path / "model", manifest | {"version": 2}, arrays))
+    with pytest.raises(UserError, match="format 3, from a newer mlbench"):
+        load_model(repack(tmp_path / "model", manifest | {"version": 3}, arrays))
     with pytest.raises(UserError, match="compressed"):
         load_model(repack(tmp_path / "model", manifest, arrays, zipfile.ZIP_DEFLATED))
 

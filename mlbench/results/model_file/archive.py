@@ -13,12 +13,12 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.pipeline import Pipeline
 
 from mlbench.models.common.preprocessing import Preprocessor
+from mlbench.results.model_file import MANIFEST
 from mlbench.results.model_file.state import Decoder, Encoder
 from mlbench.schema import UserError
 
 FORMAT = "mlbench-model"
-VERSION = 1
-MANIFEST = "manifest.json"
+VERSION = 2
 MAX_MANIFEST_BYTES = 256 * 2**20
 
 

@@ -4,30 +4,13 @@ A name in a file is only ever looked up here. What gets imported is decided by t
 """
 
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
 from mlbench.results.model_file.native import pack, unpack
-
-# The name in a file -> the module in mlbench.models.
-OURS = {
-    "mlbench.models.artmap.FuzzyARTMAP": "artmap",
-    "mlbench.models.voting.VotingARTMAP": "artmap.voting",
-    "mlbench.models.bayes.GaussianBayes": "bayes",
-    "mlbench.models.cnn.CNN": "cnn",
-    "mlbench.models.cnn_dan.AttributionCNN": "cnn_dan",
-    "mlbench.models.cnn_fast.FastCNN": "cnn_fast",
-    "mlbench.models.forest.RandomForest": "forest",
-    "mlbench.models.gradients.GradientFeatures": "gradients",
-    "mlbench.models.kmeans.KMeansClassifier": "kmeans",
-    "mlbench.models.mlp.MLP": "mlp",
-    "mlbench.models.neighbors.NearestNeighbor": "neighbors",
-    "mlbench.models.preprocessing.Preprocessor": "common.preprocessing",
-    "mlbench.models.sigmoid.SigmoidNetwork": "sigmoid",
-    "mlbench.models.svm.KernelSVM": "svm",
-    "mlbench.models.tree.DecisionTree": "tree",
-}
+from mlbench.results.model_file.parts import PARTS
 
 # Each predicts with NumPy alone, or has its arrays checked in model_file_native.
 SKLEARN = {
@@ -61,8 +44,8 @@ GENERATORS = (np.random.RandomState, np.random.Generator)
 
 def _allowed(name: str) -> type | None:
     place, _, class_name = name.rpartition(".")
-    if name in OURS:
-        return getattr(import_module(f"mlbench.models.{OURS[name]}"), class_name)
+    if class_name in PARTS and (not place or place.startswith("mlbench.models.")):
+        return resolve_name(f"mlbench.models.{PARTS[class_name]}")
     if place.startswith("sklearn.") and class_name in SKLEARN.get(place.removeprefix("sklearn."), "").split():
         return getattr(import_module(place), class_name, None)
     return None
@@ -79,7 +62,7 @@ def name_of(kind: type) -> str:
     parts = kind.__module__.split(".")
     name = ".".join([*(parts[:2] if parts[0] == "sklearn" else parts), kind.__name__])
     if parts[0] == "mlbench":
-        name = next((stored for stored in OURS if stored.endswith(f".{kind.__name__}")), name)
+        name = next((key for key, place in PARTS.items() if place.endswith(f":{kind.__name__}")), name)
     if _allowed(name) is not kind:
         raise ValueError(
             f"{name} is not among the types that can be loaded without running code from the file "
