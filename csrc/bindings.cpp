@@ -1,92 +1,12 @@
-// The Python face of the core. Each call checks shapes, then works without the GIL.
-#include <pybind11/numpy.h>
-#include <pybind11/pybind11.h>
-#include <pybind11/stl.h>
-
-#include <mutex>
-#include <shared_mutex>
+// The Python module, with the bindings of the exact models.
+#include "bindings.h"
 
 #include "art/artmap.h"
 #include "search/neighbors.h"
 
-namespace py = pybind11;
 using namespace mlbench;
 
 namespace {
-
-template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
-using Labels = Array<int32_t>;
-
-void require(bool condition, const char* message) {
-    if (!condition) throw std::invalid_argument(message);
-}
-
-Matrix matrix(const py::array& array, size_t width) {
-    require(array.ndim() == 2 && size_t(array.shape(1)) == width && width > 0, "rows have the wrong shape");
-    require(array.flags() & py::array::c_style, "rows must be contiguous");
-    for (Type type : {kByte, kFloat, kDouble})
-        if (with_type(type, [&](auto zero) { return array.dtype().equal(py::dtype::of<decltype(zero)>()); })) {
-            require(reinterpret_cast<uintptr_t>(array.data()) % size_of(type) == 0, "rows must be aligned");
-            return {array.data(), type, size_t(array.shape(0)), width};
-        }
-    throw std::invalid_argument("rows must be uint8, float32 or float64");
-}
-
-template <class T>
-const T* one_each(const Array<T>& values, size_t count) {
-    require(size_t(values.size()) == count, "an array has the wrong length");
-    return values.data();
-}
-
-template <class T>
-std::vector<T> to_vector(const Array<T>& values) {
-    return {values.data(), values.data() + values.size()};
-}
-
-template <class T>
-Array<T> to_array(const std::vector<T>& values) {
-    return Array<T>(values.size(), values.data());
-}
-
-int checked(int threads) { return std::clamp(threads, 1, 1024); }
-
-// Lets Ctrl-C and the progress listener in.
-Context context(int threads, const py::object& progress) {
-    return Context(checked(threads), [&progress](double fraction) {
-        py::gil_scoped_acquire gil;
-        if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-        if (!progress.is_none()) progress(fraction, 1.0);
-    });
-}
-
-// A model that many threads may read, or one change. The lock is never awaited with the GIL held.
-template <class Model>
-class Shared {
-public:
-    template <class... Args>
-    explicit Shared(Args&&... args) : model_(std::forward<Args>(args)...) {}
-
-    template <class Work>
-    auto read(Work work) const {
-        py::gil_scoped_release free;
-        std::shared_lock<std::shared_mutex> lock(mutex_);
-        return work(model_);
-    }
-
-    template <class Work>
-    void write(Work work) {
-        py::gil_scoped_release free;
-        std::unique_lock<std::shared_mutex> lock(mutex_);
-        work(model_);
-    }
-
-    size_t width() const { return model_.boxes().width; }
-
-private:
-    Model model_;
-    mutable std::shared_mutex mutex_;
-};
 
 // Runs fill(model, id, row) for some of a model's boxes, into a new array with a row for each.
 template <class Model, class Fill>
@@ -165,13 +85,13 @@ void bind_artmap(py::module_& module) {
                  self.write([&](Artmap& model) { model.configure(settings, checked(threads)); });
              })
         .def("learn",
-             [](Self& self, const py::array& X, const Survey& found, const Labels& y, int epochs, int threads,
+             [](Self& self, const py::array& X, const ColumnStats& stats, const Labels& y, int epochs, int threads,
                 const py::object& progress) {
                  const Matrix rows = matrix(X, self.width());
                  const int32_t* labels = one_each(y, rows.rows);
-                 require(rows.rows > 0 && epochs > 0 && found.low.size() == rows.width, "nothing to learn");
+                 require(rows.rows > 0 && epochs > 0 && stats.low.size() == rows.width, "nothing to learn");
                  Context work = context(threads, progress);
-                 self.write([&](Artmap& model) { model.learn(rows, found, labels, epochs, work); });
+                 self.write([&](Artmap& model) { model.learn(rows, stats, labels, epochs, work); });
              })
         .def("restore",
              [](Self& self, const py::array& lower, const py::array& upper, const Labels& y,
@@ -228,20 +148,20 @@ void bind_neighbors(py::module_& module) {
             return std::make_unique<Self>(euclidean ? Norm::euclidean : Norm::manhattan, width);
         }))
         .def("add",
-             [](Self& self, const py::array& X, const Survey& found, const Labels& y, int threads) {
+             [](Self& self, const py::array& X, const ColumnStats& stats, const Labels& y, int threads) {
                  const Matrix rows = matrix(X, self.width());
                  const int32_t* labels = one_each(y, rows.rows);
                  require(rows.rows > 0, "nothing to learn");
-                 self.write([&](Neighbors& model) { model.add(rows, found.type, labels, checked(threads)); });
+                 self.write([&](Neighbors& model) { model.add(rows, stats.type, labels, checked(threads)); });
              })
         .def("find", [](const Self& self, const py::array& X, size_t k, const std::optional<Labels>& excluded,
                         int threads, const py::object& progress) {
             const Matrix rows = matrix(X, self.width());
             require(k > 0, "k must be positive");
-            const Question question{rows, k, excluded ? one_each(*excluded, rows.rows) : nullptr};
+            const TopKRequest request{rows, k, excluded ? one_each(*excluded, rows.rows) : nullptr};
             return answers(self, rows.rows, k, context(threads, progress),
                            [&](const Neighbors& model, Context& work, int32_t* ids, double* values) {
-                               model.find(question, work, ids, values);
+                               model.find(request, work, ids, values);
                            });
         });
 }
@@ -249,20 +169,21 @@ void bind_neighbors(py::module_& module) {
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
-    module.doc() = "The native core of FuzzyARTMAP and NearestNeighbor.";
+    module.doc() = "The native core of the ART models and NearestNeighbor.";
     module.attr("MAX_FEATURES") = kMaxFeatures;
     module.def("simd", [] { return kernels().name; });
     module.def("simd_levels", kernel_names);
     module.def("use_simd", use_kernels);
     module.def("use_bounds", [](bool enabled) { bounds_enabled = enabled; });
-    py::class_<Survey>(module, "Survey")
+    py::class_<ColumnStats>(module, "ColumnStats")
         .def(py::init([](const py::array& X, int threads) {
             const Matrix rows = matrix(X, X.ndim() == 2 ? X.shape(1) : 0);
             py::gil_scoped_release free;
-            return survey(rows, checked(threads));
+            return column_stats(rows, checked(threads));
         }))
-        .def_property_readonly("low", [](const Survey& found) { return to_array(found.low); })
-        .def_property_readonly("high", [](const Survey& found) { return to_array(found.high); });
+        .def_property_readonly("low", [](const ColumnStats& stats) { return to_array(stats.low); })
+        .def_property_readonly("high", [](const ColumnStats& stats) { return to_array(stats.high); });
     bind_artmap(module);
     bind_neighbors(module);
+    for (Binder::Bind bind : Binder::all()) bind(module);
 }

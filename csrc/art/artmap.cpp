@@ -44,31 +44,31 @@ void Artmap::index_centres(int threads) {
     centre_index_ = std::make_unique<Index>(*centres_, Matrix{}, false, threads);
 }
 
-void Artmap::cover(const Survey& found) {
+void Artmap::cover(const ColumnStats& stats) {
     for (size_t i = 0; i < boxes_.width; ++i) {
-        known_.low[i] = std::min(known_.low[i], found.low[i]);
-        known_.high[i] = std::max(known_.high[i], found.high[i]);
+        known_.low[i] = std::min(known_.low[i], stats.low[i]);
+        known_.high[i] = std::max(known_.high[i], stats.high[i]);
     }
 }
 
-void Artmap::learn(const Matrix& rows, const Survey& found, const int32_t* labels, int epochs, Context& context) {
+void Artmap::learn(const Matrix& rows, const ColumnStats& stats, const int32_t* labels, int epochs, Context& context) {
     const size_t first = row_categories_.size(), seen = first + rows.rows;
     if (seen > kMaxRows / epochs) throw std::invalid_argument("a model learns at most 2,000,000,000 rows");
     const int threads = rows.rows < 256 ? 1 : context.threads;
-    const bool widened = boxes_.widen(settings_.beta == 1 ? found.type : kDouble);
-    const bool redesign = !index_ || widened || seen > 2 * designed_;
+    const bool widened = boxes_.widen(settings_.beta == 1 ? stats.type : kDouble);
+    const bool reindex = !index_ || widened || seen > 2 * indexed_rows_;
     std::optional<Learner> learner;
     const auto start = [&](bool new_index) {
         if (new_index) {
             index_.reset();
             index_ = std::make_unique<Index>(boxes_, rows, true, context.threads);
-            designed_ = seen;
+            indexed_rows_ = seen;
         }
         learner.emplace(boxes_, *index_, means_.get(), Rule{choice(), settings_.rho, settings_.tracking},
                         settings_.beta, threads);
     };
-    start(redesign);
-    cover(found);
+    start(reindex);
+    cover(stats);
 
     row_categories_.resize(seen);
     size_t learned = 0;
@@ -78,19 +78,19 @@ void Artmap::learn(const Matrix& rows, const Survey& found, const int32_t* label
                 context.report((epoch + double(next) / rows.rows) / epochs);
                 next = learner->advance(rows, labels, next, &row_categories_[first]);
                 learned = std::max(learned, next);
-                if (index_->outgrown((epochs - epoch) * rows.rows - next)) start(true);
+                if (index_->needs_bounds((epochs - epoch) * rows.rows - next)) start(true);
             }
     } catch (...) {
         row_categories_.resize(first + learned);
         finish(first, true, context.threads);
         throw;
     }
-    finish(first, redesign || epochs > 1, context.threads);
+    finish(first, reindex || epochs > 1, context.threads);
 }
 
 // Readies the indexes for predicting.
 void Artmap::finish(size_t first_row, bool whole, int threads) {
-    if (index_) index_->tidy(true, threads);
+    if (index_) index_->repack_if_grown(true, threads);
     if (whole || !centre_index_ || row_categories_.size() - first_row > boxes_.count() / 4)
         return index_centres(threads);
     for (size_t row = first_row; row < row_categories_.size(); ++row) centre_index_->set_point(row_categories_[row]);
@@ -99,9 +99,9 @@ void Artmap::finish(size_t first_row, bool whole, int threads) {
 void Artmap::restore(const Matrix& lower, const Matrix& upper, const int32_t* labels, const double* sums,
                      const int64_t* counts, std::vector<int32_t> categories, int threads) {
     for (const Matrix* corners : {&lower, &upper}) {
-        const Survey found = survey(*corners, threads);
-        boxes_.widen(found.type);
-        cover(found);
+        const ColumnStats stats = column_stats(*corners, threads);
+        boxes_.widen(stats.type);
+        cover(stats);
     }
     boxes_.append(lower, upper, labels, threads);
     if (sums) {
@@ -109,7 +109,7 @@ void Artmap::restore(const Matrix& lower, const Matrix& upper, const int32_t* la
         means_->restore(sums, counts);
     }
     row_categories_ = std::move(categories);
-    designed_ = row_categories_.size();
+    indexed_rows_ = row_categories_.size();
     index_ = std::make_unique<Index>(boxes_, Matrix{}, true, threads);
     index_centres(threads);
 }
@@ -118,15 +118,15 @@ void Artmap::predict(const Matrix& rows, const int32_t* excluded, Context& conte
                      double* values) const {
     const Index* index = settings_.metric < Metric::euclidean ? index_.get() : centre_index_.get();
     if (!index || !boxes_.count()) throw std::runtime_error("the model's last fit did not finish");
-    const Survey found = survey(rows, context.threads);
-    Question question{rows, 1, excluded};
+    const ColumnStats stats = column_stats(rows, context.threads);
+    TopKRequest request{rows, 1, excluded};
     if (settings_.metric == Metric::choice) {
-        question.choice = choice();
+        request.choice = choice();
         for (size_t i = 0; i < rows.width; ++i)
-            if (found.low[i] < known_.low[i] || found.high[i] > known_.high[i]) question.clip = &known_;
+            if (stats.low[i] < known_.low[i] || stats.high[i] > known_.high[i]) request.clip = &known_;
     }
-    nearest(*index, question, context, ids, values);
-    if (!question.choice) std::for_each(values, values + rows.rows, [&](double& value) { value /= unit_; });
+    top_k(*index, request, context, ids, values);
+    if (!request.choice) std::for_each(values, values + rows.rows, [&](double& value) { value /= unit_; });
 }
 
 }  // namespace mlbench

@@ -29,8 +29,8 @@ public:
     Artmap(const Artmap&) = delete;
 
     void configure(const Settings& settings, int threads);
-    // `found` is the rows' survey. If the context throws, the rows before some point have been learned.
-    void learn(const Matrix& rows, const Survey& found, const int32_t* labels, int epochs, Context& context);
+    // `stats` are the rows' own. If the context throws, the rows before some point have been learned.
+    void learn(const Matrix& rows, const ColumnStats& stats, const int32_t* labels, int epochs, Context& context);
     // Fills an empty model. `sums` and `counts` are null unless it keeps means.
     void restore(const Matrix& lower, const Matrix& upper, const int32_t* labels, const double* sums,
                  const int64_t* counts, std::vector<int32_t> categories, int threads);
@@ -46,7 +46,7 @@ public:
 
 private:
     Choice choice() const { return {unit_ * boxes_.width, unit_ * settings_.alpha}; }
-    void cover(const Survey& found);
+    void cover(const ColumnStats& stats);
     void index_centres(int threads);
     void finish(size_t first_row, bool whole, int threads);
 
@@ -59,7 +59,7 @@ private:
     std::unique_ptr<Centres> centres_;
     std::unique_ptr<Index> centre_index_;
     std::vector<int32_t> row_categories_;
-    size_t designed_ = 0;  // the rows seen when the codes were designed
+    size_t indexed_rows_ = 0;  // the rows seen when the codes were designed
 };
 
 }  // namespace mlbench

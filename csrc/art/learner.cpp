@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kListed = 3;
 
 template <class T>
-void make_room(std::vector<T>& items, size_t size) {
+void grow_to(std::vector<T>& items, size_t size) {
     items.resize(std::max(size, items.size()));
 }
 
@@ -41,7 +41,7 @@ const void* Learner::row_of(const Plan& plan) const {
 
 // Whether an earlier row of the block, of the same class, is near enough to make a category that passes.
 // Only the speed depends on the answer.
-bool Learner::is_exposed(size_t n) const {
+bool Learner::has_close_predecessor(size_t n) const {
     const double limit = workers_[0].baseline() * index_.sketch.per_step(kFullLevel);
     const Aligned<uint8_t>& x = plans_[n].sample->code.full;
     for (size_t earlier = n; earlier-- > 0 && plans_[earlier].label == plans_[n].label;) {
@@ -51,12 +51,12 @@ bool Learner::is_exposed(size_t n) const {
     return false;
 }
 
-void Learner::plan(const Query* samples, const int32_t* labels, size_t count, int threads) {
+void Learner::plan(const EncodedRow* samples, const int32_t* labels, size_t count, int threads) {
     while (plans_.size() < count) {
         const Pair corners = boxes_.lend();
         plans_.emplace_back().corners = corners;
     }
-    make_room(places_, count);
+    grow_to(places_, count);
     lists_.resize(count);
     order_.resize(count);
     std::iota(order_.begin(), order_.end(), 0);
@@ -76,16 +76,16 @@ void Learner::plan(const Query* samples, const int32_t* labels, size_t count, in
             Plan& plan = plans_[n];
             const auto best = std::min_element(plan.candidates.begin(), plan.candidates.end());
             plan.likely = plan.candidates.empty() ? kNew : best->distance > 0 ? best->id : kNothing;
-            if (plan.candidates.empty() && (narrow_ || !is_exposed(n))) lists_[n] = nullptr;
+            if (plan.candidates.empty() && (narrow_ || !has_close_predecessor(n))) lists_[n] = nullptr;
             if (boxes_.type() != kFloat) continue;
             plan.floats.resize(padded(boxes_.width, kFloat));
             convert({plan.sample->values.data(), kDouble}, plan.floats.data(), kFloat, boxes_.width);
         }
-        work_out(&plans_[begin], end - begin, workers_[worker].search.scratch);
+        precompute(&plans_[begin], end - begin, workers_[worker].search.scratch);
     });
 
     lists_.erase(std::remove(lists_.begin(), lists_.end(), nullptr), lists_.end());
-    const size_t total = lists_.size(), tasks = round_up((total + Search::kTogether - 1) / Search::kTogether, threads);
+    const size_t total = lists_.size(), tasks = round_up((total + Search::kMaxGroup - 1) / Search::kMaxGroup, threads);
     parallel_for(tasks, threads, [&](size_t task, int worker) {
         const size_t begin = task * total / tasks, end = (task + 1) * total / tasks;
         workers_[worker].list_others(lists_.data() + begin, end - begin);
@@ -93,7 +93,7 @@ void Learner::plan(const Query* samples, const int32_t* labels, size_t count, in
 }
 
 // Writes the likely boxes and their codes, so that little is left to do in turn.
-void Learner::work_out(Plan* plans, size_t count, Sketch::Scratch& scratch) const {
+void Learner::precompute(Plan* plans, size_t count, Sketch::Scratch& scratch) const {
     const Type type = boxes_.type();
     Row corners[kBatch];
     Code* codes[kBatch];
@@ -138,7 +138,7 @@ void Learner::commit(size_t count, int32_t* categories, Resonance& resonance) {
         if (winner.id >= 0 && winner.distance == 0) continue;
         if (plan.likely != winner.id || (count > 1 && is_changed_[id])) {
             plan.likely = winner.id;
-            work_out(&plan, 1, resonance.search.scratch);
+            precompute(&plan, 1, resonance.search.scratch);
         }
         store(plan, id, i + 1 < count);
     }
@@ -157,13 +157,13 @@ size_t Learner::block_size() const {
 }
 
 size_t Learner::advance(const Matrix& rows, const int32_t* labels, size_t begin, int32_t* categories) {
-    index_.tidy(false, threads_);
+    index_.repack_if_grown(false, threads_);
     const size_t count = ready_ ? ready_ : std::min(block_size(), rows.rows - begin);
     const size_t end = begin + count, next = std::min(block_size(), rows.rows - end);
     // Handing out work costs microseconds, which a block against few boxes is not worth.
     const int threads = boxes_.count() * std::max<size_t>(boxes_.width, 8) < 50000 ? 1 : threads_;
-    make_room(samples_, count);
-    make_room(next_samples_, next);
+    grow_to(samples_, count);
+    grow_to(next_samples_, next);
     if (!ready_) workers_[0].search.prepare(rows, begin, count, samples_.data());
     boxes_.reserve(count, threads);
     plan(samples_.data(), labels + begin, count, threads);

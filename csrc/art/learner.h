@@ -32,9 +32,9 @@ private:
         Aligned<float> floats;  // the row, if the boxes are floats
     };
 
-    void plan(const Query* samples, const int32_t* labels, size_t count, int threads);
-    bool is_exposed(size_t n) const;
-    void work_out(Plan* plans, size_t count, Sketch::Scratch& scratch) const;
+    void plan(const EncodedRow* samples, const int32_t* labels, size_t count, int threads);
+    bool has_close_predecessor(size_t n) const;
+    void precompute(Plan* plans, size_t count, Sketch::Scratch& scratch) const;
     void commit(size_t count, int32_t* categories, Resonance& resonance);
     void store(Plan& plan, int32_t id, bool remember);
     const void* row_of(const Plan& plan) const;
@@ -48,7 +48,7 @@ private:
     const bool narrow_;
     std::vector<Resonance> workers_;
 
-    std::vector<Query> samples_, next_samples_;
+    std::vector<EncodedRow> samples_, next_samples_;
     size_t ready_ = 0;  // rows in samples_ that are waiting to be learned
     // Plans lie class by class, so that a thread keeps to the same tiles: plans_[places_[i]] is row i's.
     std::vector<Plan> plans_;

@@ -22,7 +22,7 @@ double baseline_of(const Rule& rule) {
 
 }  // namespace
 
-Lister* Lister::reset(Shortlist& list, Candidate after, double limit, size_t most) {
+ShortlistBuilder* ShortlistBuilder::reset(Shortlist& list, Candidate after, double limit, size_t most) {
     list_ = &list;
     after_ = after;
     most_ = most;
@@ -30,7 +30,7 @@ Lister* Lister::reset(Shortlist& list, Candidate after, double limit, size_t mos
     return this;
 }
 
-void Lister::offer(int32_t id, double distance) {
+void ShortlistBuilder::offer(int32_t id, double distance) {
     const double size = items_.sizes()[id], cost = size + distance;
     if (!(cost <= reach.cost)) return;
     const Candidate candidate{choice_(size, distance), cost, distance, id};
@@ -50,10 +50,10 @@ Resonance::Resonance(const Index& index, const Rule& rule)
       index_(index),
       rule_(rule),
       baseline_(baseline_of(rule)),
-      listers_(1, Lister(index.items, rule.choice)) {}
+      builders_(1, ShortlistBuilder(index.items, rule.choice)) {}
 
 // The limit on cost after a category of another class has passed at this cost.
-double Resonance::tracked(double limit, double cost) const {
+double Resonance::track_match(double limit, double cost) const {
     switch (rule_.tracking) {
         case Tracking::plus: return cost - kEpsilon * rule_.choice.capacity;
         case Tracking::minus: return std::min(baseline_, cost + kEpsilon * rule_.choice.capacity);
@@ -64,15 +64,15 @@ double Resonance::tracked(double limit, double cost) const {
 }
 
 // The highest cost that may yet pass. Under MT- each category can loosen the limit by a step.
-double Resonance::loosest(double limit) const {
+double Resonance::max_limit(double limit) const {
     if (rule_.tracking != Tracking::minus) return limit;
     return std::min(baseline_, limit + index_.items.count() * 2 * kEpsilon * rule_.choice.capacity);
 }
 
 // Searches the samples' own classes afresh or, if `most_own` is 0, the others.
 void Resonance::extend(Shortlist* const* lists, size_t count, Candidate after, double limit, size_t most_own) {
-    while (listers_.size() < count) listers_.emplace_back(index_.items, rule_.choice);
-    asks_.clear();
+    while (builders_.size() < count) builders_.emplace_back(index_.items, rule_.choice);
+    queries_.clear();
     for (size_t i = 0; i < count; ++i) {
         Shortlist& list = *lists[i];
         list.has_others = !most_own;
@@ -80,11 +80,11 @@ void Resonance::extend(Shortlist* const* lists, size_t count, Candidate after, d
             list.candidates.clear();
             list.last = kLast;
         }
-        asks_.push_back({list.sample,
-                         {most_own ? Filter::own : Filter::others, list.label},
-                         listers_[i].reset(list, after, limit, most_own)});
+        queries_.push_back({list.sample,
+                            {most_own ? Filter::own : Filter::others, list.label},
+                            builders_[i].reset(list, after, limit, most_own)});
     }
-    if (most_own || rule_.tracking != Tracking::none) search.run(index_.tree, asks_.data(), count);
+    if (most_own || rule_.tracking != Tracking::none) search.run(index_.tree, queries_.data(), count);
 }
 
 void Resonance::list_own(Shortlist* const* lists, size_t count, size_t most) {
@@ -95,10 +95,10 @@ void Resonance::list_others(Shortlist* const* lists, size_t count) { extend(list
 
 void Resonance::update(Shortlist& list, const Tree& changed, const std::vector<bool>& is_changed) {
     erase_if(list.candidates, [&](const Candidate& candidate) { return is_changed[candidate.id]; });
-    const Ask ask{list.sample,
-                  {list.has_others ? Filter::any : Filter::own, list.label},
-                  listers_[0].reset(list, kFirst, baseline_, 0)};
-    search.run(changed, &ask, 1);
+    const Query query{list.sample,
+                      {list.has_others ? Filter::any : Filter::own, list.label},
+                      builders_[0].reset(list, kFirst, baseline_, 0)};
+    search.run(changed, &query, 1);
     if (list.has_others || list.candidates.empty()) return;
     list.candidates.clear();  // the other classes matter now, so `decide` must start again
     list.last = kFirst;
@@ -113,14 +113,15 @@ Candidate Resonance::decide(const Shortlist& list) {
             const Candidate next = *std::min_element(left.begin(), left.end());
             if (next.cost <= limit) {
                 if (index_.items.label(next.id) == list.label) return next;
-                limit = tracked(limit, next.cost);
+                limit = track_match(limit, next.cost);
             }
-            erase_if(left, [&, most = loosest(limit)](const Candidate& c) { return c.id == next.id || c.cost > most; });
+            erase_if(left,
+                     [&, most = max_limit(limit)](const Candidate& c) { return c.id == next.id || c.cost > most; });
         }
         const Candidate after = rest->last;
         if (after.id == kLast.id || limit < 0) return kFirst;
-        extend(&rest, 1, after, loosest(limit), 1);
-        if (!rest->candidates.empty()) extend(&rest, 1, after, loosest(limit), 0);
+        extend(&rest, 1, after, max_limit(limit), 1);
+        if (!rest->candidates.empty()) extend(&rest, 1, after, max_limit(limit), 0);
     }
 }
 

@@ -29,7 +29,7 @@ struct Candidate {
 
 // For one sample: every category that passes vigilance and is tried no later than `last`, in no order.
 struct Shortlist {
-    const Query* sample = nullptr;
+    const EncodedRow* sample = nullptr;
     int32_t label = 0;
     std::vector<Candidate> candidates;
     Candidate last{};
@@ -37,12 +37,12 @@ struct Shortlist {
 };
 
 // Adds to a shortlist the categories after a given one that cost at most a limit.
-class Lister final : public Visitor {
+class ShortlistBuilder final : public Visitor {
 public:
-    Lister(const Items& items, const Choice& choice) : items_(items), choice_(choice) {}
+    ShortlistBuilder(const Items& items, const Choice& choice) : items_(items), choice_(choice) {}
 
     // Unless `most` is 0, the list keeps only its first so many, and `last` moves up to match.
-    Lister* reset(Shortlist& list, Candidate after, double limit, size_t most);
+    ShortlistBuilder* reset(Shortlist& list, Candidate after, double limit, size_t most);
     void offer(int32_t id, double distance) override;
 
 private:
@@ -73,14 +73,14 @@ public:
 
 private:
     void extend(Shortlist* const* lists, size_t count, Candidate after, double limit, size_t most_own);
-    double tracked(double limit, double cost) const;
-    double loosest(double limit) const;
+    double track_match(double limit, double cost) const;
+    double max_limit(double limit) const;
 
     const Index& index_;
     const Rule rule_;
     const double baseline_;
-    std::vector<Lister> listers_;
-    std::vector<Ask> asks_;
+    std::vector<ShortlistBuilder> builders_;
+    std::vector<Query> queries_;
     Shortlist rest_;
 };
 

@@ -15,7 +15,7 @@ constexpr size_t kCoarse = 32, kFeaturesPerFine = 5, kMaxFine = 1024;
 constexpr size_t kWindow = 1024;  // features compared with one another at a time
 
 // Floats that are not negative order as their bits do, and compilers vectorise a minimum of integers.
-size_t place_of_least(const std::vector<float>& values) {
+size_t argmin(const std::vector<float>& values) {
     int32_t least = INT32_MAX, bits;
     for (const float& value : values) {
         std::memcpy(&bits, &value, sizeof bits);
@@ -28,7 +28,7 @@ size_t place_of_least(const std::vector<float>& values) {
 
 // Joins variables until `wanted` groups remain. Adding two variables loses what their standard deviations
 // cancel, sd(a) + sd(b) - sd(a + b), and the pair that loses least is joined first.
-Groups join(std::vector<float> covariance, size_t n, size_t stride, size_t wanted) {
+Groups agglomerate(std::vector<float> covariance, size_t n, size_t stride, size_t wanted) {
     constexpr float kGone = std::numeric_limits<float>::infinity();
     Groups groups(n);
     std::vector<float> variance(n), deviation(n), least(n), losses(n);
@@ -39,11 +39,11 @@ Groups join(std::vector<float> covariance, size_t n, size_t stride, size_t wante
         deviation[a] = std::sqrt(variance[a]);
     };
     const auto find_partner = [&](size_t a) {
-        const float *row = &covariance[a * stride], own = variance[a], spread = deviation[a];
+        const float *row = &covariance[a * stride], own = variance[a], own_deviation = deviation[a];
         for (size_t b = 0; b < n; ++b)
-            losses[b] = std::fabs(spread + deviation[b] - std::sqrt(std::fabs(own + variance[b] + 2 * row[b])));
+            losses[b] = std::fabs(own_deviation + deviation[b] - std::sqrt(std::fabs(own + variance[b] + 2 * row[b])));
         losses[a] = kGone;
-        partner[a] = place_of_least(losses);
+        partner[a] = argmin(losses);
         least[a] = losses[partner[a]];
         checked[a] = now;
     };
@@ -53,7 +53,7 @@ Groups join(std::vector<float> covariance, size_t n, size_t stride, size_t wante
     }
     for (size_t a = 0; a < n; ++a) find_partner(a);
     for (size_t left = n; left > wanted;) {
-        const size_t a = place_of_least(least), b = partner[a];
+        const size_t a = argmin(least), b = partner[a];
         if (changed[b] <= checked[a]) {
             float *row = &covariance[a * stride], *other = &covariance[b * stride];
             for (size_t i = 0; i < n; ++i) row[i] += other[i];
@@ -73,9 +73,9 @@ Groups join(std::vector<float> covariance, size_t n, size_t stride, size_t wante
     return groups;
 }
 
-Groups join_columns(const Aligned<int16_t>& columns, size_t n, size_t length, size_t wanted, int threads) {
+Groups agglomerate_columns(const Aligned<int16_t>& columns, size_t n, size_t length, size_t wanted, int threads) {
     const Aligned<int32_t> products = dot_products(columns, columns, length, threads);
-    return join({products.begin(), products.end()}, n, round_up(n, 4), wanted);
+    return agglomerate({products.begin(), products.end()}, n, round_up(n, 4), wanted);
 }
 
 class GroupSums final : public Projection {
@@ -93,7 +93,7 @@ public:
         for (size_t window = 0; window < windows; ++window) {
             const size_t first = window * width / windows, count = (window + 1) * width / windows - first;
             const Aligned<int16_t> columns = centred_columns(sample, first, count);
-            for (auto& group : join_columns(columns, count, length, wanted / windows, threads)) {
+            for (auto& group : agglomerate_columns(columns, count, length, wanted / windows, threads)) {
                 sums.resize(sums.size() + length);
                 for (uint32_t& feature : group) {
                     for (size_t i = 0; i < length; ++i)
@@ -110,7 +110,7 @@ public:
         Aligned<int16_t> columns(round_up(small.size(), 4) * length);
         std::transform(sums.begin(), sums.end(), columns.begin(), [&](int32_t sum) { return int16_t(sum * scale); });
         std::vector<Span> fine_spans;
-        for (const auto& large : join_columns(columns, small.size(), length, kCoarse, threads)) {
+        for (const auto& large : agglomerate_columns(columns, small.size(), length, kCoarse, threads)) {
             const auto begin = uint32_t(order_.size());
             for (uint32_t member : large) {
                 fine_spans.push_back({uint32_t(order_.size()), uint32_t(order_.size() + small[member].size())});

@@ -13,29 +13,29 @@ bool bounds_enabled = true;
 namespace {
 
 // Choosing a projection costs about as much as 300,000 exact distances, and principal components several times that.
-bool worth_bounds(const Items& items, size_t coming) {
+bool worth_bounds(const Items& items, size_t upcoming) {
     const size_t count = items.count();
     if (!bounds_enabled || Sketch::is_narrow(items.width)) return bounds_enabled;
-    return items.norm == Norm::euclidean ? count >= 3000 : count >= 600 || (count >= 64 && count * coming >= 300000);
+    return items.norm == Norm::euclidean ? count >= 3000 : count >= 600 || (count >= 64 && count * upcoming >= 300000);
 }
 
-Sketch design(const Items& items, const Matrix& coming, int threads) {
-    const size_t total = items.count() + coming.rows, stride = items.weights.size();
+Sketch fit_sketch(const Items& items, const Matrix& upcoming, int threads) {
+    const size_t total = items.count() + upcoming.rows, stride = items.weights.size();
     const size_t count = std::min(total, std::clamp<size_t>(total / 16, 256, 1024));
     std::vector<double> buffers(items.count() ? count * stride : 0);
     std::vector<Row> sample;
     for (size_t n = 0; n < count; ++n) {
         // One row from each stretch, at a varying place in it, so that periodic data is not sampled in phase.
         const size_t begin = n * total / count, i = begin + n * 2654435761u % 65521 % ((n + 1) * total / count - begin);
-        sample.push_back(i < items.count() ? items.item(i, &buffers[n * stride]).lower : coming[i - items.count()]);
+        sample.push_back(i < items.count() ? items.item(i, &buffers[n * stride]).lower : upcoming[i - items.count()]);
     }
-    return Sketch(items, sample, items.bytes() != nullptr, worth_bounds(items, coming.rows), threads);
+    return Sketch(items, sample, items.bytes() != nullptr, worth_bounds(items, upcoming.rows), threads);
 }
 
-void note_moves(float* moved, const Code& lower, const Code& upper) {
+void track_max_error(float* error, const Code& lower, const Code& upper) {
     for (int level = 0; level < kLevels; ++level) {
-        const float move = lower.moved[level].up + upper.moved[level].down;
-        if (move > moved[level]) moved[level] = move;
+        const float move = lower.error[level].up + upper.error[level].down;
+        if (move > error[level]) error[level] = move;
     }
 }
 
@@ -45,9 +45,9 @@ const uint8_t* code_at(const Code& code, Level level) {
 
 }  // namespace
 
-Index::Index(const Items& items, const Matrix& coming, bool by_class, int threads)
+Index::Index(const Items& items, const Matrix& upcoming, bool by_class, int threads)
     : items(items),
-      sketch(design(items, coming, threads)),
+      sketch(fit_sketch(items, upcoming, threads)),
       by_class(by_class && !Sketch::is_narrow(items.width)),
       tree(empty_tree()),
       packed_(items.count()) {
@@ -58,13 +58,13 @@ Index::Index(const Items& items, const Matrix& coming, bool by_class, int thread
         codes_[level] = Corners(sketch.length(level));
         codes_[level].extend(count);
         for (size_t id = 0; id < count && !points; ++id)
-            if (!items.is_point(id)) codes_[level].open(id);
+            if (!items.is_point(id)) codes_[level].split_corners(id);
     }
 
     Entries entries{std::vector<uint8_t>(count * length), std::vector<uint8_t>(points ? 0 : count * length),
                     std::vector<float>(points ? 0 : count), std::vector<int32_t>(count)};
     constexpr size_t kStep = 1024;
-    std::vector<std::array<float, kLevels>> moves((count + kStep - 1) / kStep);
+    std::vector<std::array<float, kLevels>> errors((count + kStep - 1) / kStep);
     parallel_ranges(count, kStep, threads, [&](size_t begin, size_t end, int) {
         Sketch::Scratch scratch;
         std::vector<double> buffers(kBatch * items.weights.size());
@@ -74,20 +74,20 @@ Index::Index(const Items& items, const Matrix& coming, bool by_class, int thread
             Row rows[2][kBatch];
             Code* targets[2][kBatch];
             const Code* uppers[kBatch];
-            size_t opened = 0;
+            size_t boxes = 0;
             for (size_t i = 0; i < batch; ++i) {
                 const Item item = items.item(first + i, &buffers[i * items.weights.size()]);
                 rows[0][i] = item.lower;
                 uppers[i] = targets[0][i] = &codes[0][i];
                 if (item.is_point()) continue;
-                rows[1][opened] = item.upper;
-                uppers[i] = targets[1][opened++] = &codes[1][i];
+                rows[1][boxes] = item.upper;
+                uppers[i] = targets[1][boxes++] = &codes[1][i];
             }
             sketch.encode(rows[0], targets[0], batch, scratch);
-            if (opened) sketch.encode(rows[1], targets[1], opened, scratch);
+            if (boxes) sketch.encode(rows[1], targets[1], boxes, scratch);
             for (size_t i = 0, id = first; i < batch; ++i, ++id) {
                 const Code &lower = codes[0][i], &upper = *uppers[i];
-                note_moves(moves[begin / kStep].data(), lower, upper);
+                track_max_error(errors[begin / kStep].data(), lower, upper);
                 for (Level level : {kFineLevel, kFullLevel})
                     if (stores(level)) codes_[level].set(id, code_at(lower, level), code_at(upper, level));
                 entries.labels[id] = items.label(id);
@@ -98,12 +98,14 @@ Index::Index(const Items& items, const Matrix& coming, bool by_class, int thread
             }
         }
     });
-    for (const auto& part : moves)
-        for (int level = 0; level < kLevels; ++level) moved[level] = std::max(moved[level], part[level]);
+    for (const auto& part : errors)
+        for (int level = 0; level < kLevels; ++level) error[level] = std::max(error[level], part[level]);
     tree.build(entries, threads);
 }
 
-bool Index::outgrown(size_t coming) const { return !sketch.length(kCoarseLevel) && worth_bounds(items, coming); }
+bool Index::needs_bounds(size_t upcoming) const {
+    return !sketch.length(kCoarseLevel) && worth_bounds(items, upcoming);
+}
 
 bool Index::stores(Level level) const { return level == kFineLevel ? sketch.length(level) > 0 : has_full() && !bytes_; }
 
@@ -115,7 +117,7 @@ float Index::coarse_size(size_t id) const {
 Tree Index::empty_tree() const { return Tree(sketch.length(kCoarseLevel) / kChunk, !items.grow, by_class); }
 
 Entry Index::set(size_t id, const Code& lower, const Code& upper) {
-    note_moves(moved, lower, upper);
+    track_max_error(error, lower, upper);
     for (Level level : {kFineLevel, kFullLevel})
         if (stores(level)) codes_[level].set(id, code_at(lower, level), code_at(upper, level));
     Entry entry;
@@ -137,7 +139,7 @@ void Index::set_point(size_t id) {
     set(id, code, code);
 }
 
-void Index::tidy(bool finish, int threads) {
+void Index::repack_if_grown(bool finish, int threads) {
     if (items.count() < std::max<size_t>(packed_ + (finish ? packed_ / 4 : packed_), 4 * kTile)) return;
     tree.repack(threads);
     packed_ = items.count();

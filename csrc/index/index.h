@@ -11,9 +11,9 @@ extern bool bounds_enabled;
 
 class Index {
 public:
-    // Encodes all the items. The codes are designed on them and on `coming`, the rows about to be learned.
+    // Encodes all the items. The codes are designed on them and on `upcoming`, the rows about to be learned.
     // `by_class` suits searches within one class.
-    Index(const Items& items, const Matrix& coming, bool by_class, int threads);
+    Index(const Items& items, const Matrix& upcoming, bool by_class, int threads);
 
     // Records an item's new corners, or a new item if id is the count. `upper` is `lower` itself for a point.
     // Returns its entry.
@@ -21,10 +21,10 @@ public:
     // The same for a point, which it encodes.
     void set_point(size_t id);
     // Tightens the tree if it has doubled in size or, with `finish`, grown by a quarter.
-    void tidy(bool finish, int threads);
+    void repack_if_grown(bool finish, int threads);
 
     // Whether it was made without bounds, for few items, and a new index would have them.
-    bool outgrown(size_t coming) const;
+    bool needs_bounds(size_t upcoming) const;
 
     Tree empty_tree() const;
     const Corners& full() const { return bytes_ ? *bytes_ : codes_[kFullLevel]; }
@@ -36,7 +36,7 @@ public:
     const Sketch sketch;
     const bool by_class;
     Tree tree;
-    float moved[kLevels] = {};  // the most that rounding has moved any item towards a query
+    float error[kLevels] = {};  // the most that rounding has moved any item towards a query
 
 private:
     bool stores(Level level) const;

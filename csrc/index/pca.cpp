@@ -48,9 +48,9 @@ void orthogonalise(std::vector<float>& rows, size_t width) {
     }
 }
 
-class Components final : public Projection {
+class Pca final : public Projection {
 public:
-    Components(const ByteSample& sample, int threads) : stride_(padded(sample.width, kByte)) {
+    Pca(const ByteSample& sample, int threads) : stride_(padded(sample.width, kByte)) {
         coarse = std::min(kCoarse, round_up(sample.width, kChunk));
         fine = std::min(kMaxFine, sample.width / 128 * 32);
         const size_t count = coarse + fine, length = round_up(sample.rows, 32);
@@ -102,8 +102,8 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Projection> principal_components(const ByteSample& sample, int threads) {
-    return std::make_unique<Components>(sample, threads);
+std::unique_ptr<Projection> pca(const ByteSample& sample, int threads) {
+    return std::make_unique<Pca>(sample, threads);
 }
 
 }  // namespace mlbench

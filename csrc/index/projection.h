@@ -39,7 +39,7 @@ public:
 std::unique_ptr<Projection> group_sums(const ByteSample& sample, int threads);
 
 // For Euclidean distance: leading principal components, then the next ones. The two parts' squares add.
-std::unique_ptr<Projection> principal_components(const ByteSample& sample, int threads);
+std::unique_ptr<Projection> pca(const ByteSample& sample, int threads);
 
 // `count` of the sample's columns as padded rows, each less its rounded mean.
 Aligned<int16_t> centred_columns(const ByteSample& sample, size_t first, size_t count);

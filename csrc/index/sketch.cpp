@@ -40,7 +40,7 @@ Quantiser::Quantiser(const std::vector<Row>& sample, size_t width, const double*
     }
 }
 
-Code::Moved Quantiser::encode(Row row, Norm norm, uint8_t* code) const {
+Code::Error Quantiser::encode(Row row, Norm norm, uint8_t* code) const {
     const size_t n = offset_.size();
     const Rounding rounding = kernels().typed[row.type].quantise(row.data, offset_.data(), scale_.data(), n, code);
     // The kernel sees each value to a 256th of a step, and allowing two of those covers floating point too.
@@ -65,7 +65,7 @@ Sketch::Sketch(const Items& items, const std::vector<Row>& sample, bool bytes, b
         encode_full(sample[i], &codes.values[i * length(kFullLevel)]);
         rows.push_back(codes[i]);
     }
-    projection_ = norm_ == Norm::euclidean ? principal_components(codes, threads) : group_sums(codes, threads);
+    projection_ = norm_ == Norm::euclidean ? pca(codes, threads) : group_sums(codes, threads);
 
     const size_t coarse = projection_->coarse, fine = projection_->fine;
     std::vector<double> projected(round_up(rows.size(), kBatch) * (coarse + fine));
@@ -84,7 +84,7 @@ Sketch::Sketch(const Items& items, const std::vector<Row>& sample, bool bytes, b
     lengths_[kFineLevel] = padded(fine, kByte);
 }
 
-Code::Moved Sketch::encode_full(Row row, uint8_t* code) const {
+Code::Error Sketch::encode_full(Row row, uint8_t* code) const {
     if (!bytes_ || row.type != kByte) return quantisers_[kFullLevel].encode(row, norm_, code);
     std::memcpy(code, row.data, width_);
     return {0, 0};
@@ -95,7 +95,7 @@ void Sketch::encode(const Row* rows, Code* const* codes, size_t count, Scratch& 
     for (size_t i = 0; i < count; ++i) {
         Code& code = *codes[i];
         code.full.resize(length(kFullLevel));
-        code.moved[kFullLevel] = encode_full(rows[i], code.full.data());
+        code.error[kFullLevel] = encode_full(rows[i], code.full.data());
         full[i] = code.full.data();
         if (is_narrow(width_)) std::memcpy(code.coarse, full[i], 32);
     }
@@ -107,8 +107,8 @@ void Sketch::encode(const Row* rows, Code* const* codes, size_t count, Scratch& 
         Code& code = *codes[i];
         const double* values = &scratch.projected[i * (coarse + fine)];
         code.fine.resize(length(kFineLevel));
-        code.moved[kCoarseLevel] = quantisers_[kCoarseLevel].encode({values, kDouble}, norm_, code.coarse);
-        code.moved[kFineLevel] = quantisers_[kFineLevel].encode({values + coarse, kDouble}, norm_, code.fine.data());
+        code.error[kCoarseLevel] = quantisers_[kCoarseLevel].encode({values, kDouble}, norm_, code.coarse);
+        code.error[kFineLevel] = quantisers_[kFineLevel].encode({values + coarse, kDouble}, norm_, code.fine.data());
     }
 }
 

@@ -15,12 +15,12 @@ enum Level { kCoarseLevel, kFineLevel, kFullLevel, kLevels };
 
 struct Code {
     // In steps of the level. A Euclidean move is all in `up`.
-    struct Moved {
+    struct Error {
         float up, down;
     };
     Aligned<uint8_t> full, fine;
     alignas(8) uint8_t coarse[kMaxChunks * kChunk] = {};
-    Moved moved[kLevels] = {};
+    Error error[kLevels] = {};
 };
 
 // Rounds rows to bytes, with one step for every feature.
@@ -32,7 +32,7 @@ public:
     // Covers the bulk of a sample. `weights` may be null.
     Quantiser(const std::vector<Row>& sample, size_t width, const double* weights);
 
-    Code::Moved encode(Row row, Norm norm, uint8_t* code) const;
+    Code::Error encode(Row row, Norm norm, uint8_t* code) const;
 
     double step = 1, per_step = 1;
 
@@ -61,7 +61,7 @@ public:
     double per_step(Level level) const { return quantisers_[level].per_step; }
 
 private:
-    Code::Moved encode_full(Row row, uint8_t* code) const;
+    Code::Error encode_full(Row row, uint8_t* code) const;
 
     Norm norm_;
     size_t width_;

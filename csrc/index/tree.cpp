@@ -96,7 +96,7 @@ void Tree::widen_above(int32_t at, const Entry& entry) {
 // Each key's low half is an index. Puts before `middle` those that are lowest in the feature that varies most.
 // A tree by class has its keys in order of label already, and keeps that order.
 template <class Centre, class Label>
-void Tree::halve(uint64_t* keys, size_t count, size_t middle, Centre centre, Label label) const {
+void Tree::median_split(uint64_t* keys, size_t count, size_t middle, Centre centre, Label label) const {
     const size_t width = chunks_ * kChunk, samples = std::min<size_t>(count, 32);
     if (!width || (by_class_ && label(uint32_t(keys[0])) != label(uint32_t(keys[count - 1])))) return;
     uint32_t sums[kMaxChunks * kChunk] = {}, squares[kMaxChunks * kChunk] = {};
@@ -152,7 +152,7 @@ void Tree::build(const Entries& entries, int threads) {
                 next[2 * part] = cuts[part];
                 next[2 * part + 1] = cuts[part] + middle;
                 if (middle)
-                    halve(
+                    median_split(
                         &keys[cuts[part]], n, middle,
                         [&](size_t id, size_t i) { return lower[id * width + i] + upper[id * width + i]; },
                         [&](size_t id) { return entries.labels[id]; });
@@ -240,7 +240,7 @@ void Tree::add(int32_t at, const Entry& entry) {
     const auto of_its_class = [&](const Entry& other) { return other.first == entry.first; };
     const int kept = by_class_ && nodes_[at].leaf && std::all_of(all, all + kTile, of_its_class) ? kTile : kTile / 2;
     if (kept < kTile)
-        halve(
+        median_split(
             keys, kTile + 1, kept, [&](size_t slot, size_t i) { return all[slot].lower[i] + all[slot].upper[i]; },
             [&](size_t slot) { return all[slot].first; });
     const int32_t sibling = add_nodes(1, nodes_[at].leaf);

@@ -71,7 +71,7 @@ private:
     void widen_above(int32_t at, const Entry& entry);
     void add(int32_t at, const Entry& entry);
     template <class Centre, class Label>
-    void halve(uint64_t* keys, size_t count, size_t middle, Centre centre, Label label) const;
+    void median_split(uint64_t* keys, size_t count, size_t middle, Centre centre, Label label) const;
 
     size_t chunks_;
     bool points_, by_class_;

@@ -33,15 +33,15 @@ void each(const uint8_t* x, const Pair* boxes, size_t count, size_t n, uint32_t*
 
 template <bool kSquared>
 uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
-    uint8_t spread[kTile * kChunk];  // each chunk of x eight times over, to lie beside eight boxes
-    for (size_t i = 0; i < tile.chunks * 8; ++i) std::copy_n(x + i / 8 * kChunk, kChunk, spread + i * kChunk);
+    uint8_t broadcast[kTile * kChunk];  // each chunk of x eight times over, to lie beside eight boxes
+    for (size_t i = 0; i < tile.chunks * 8; ++i) std::copy_n(x + i / 8 * kChunk, kChunk, broadcast + i * kChunk);
     uint64_t within = 0;
     for (int first = 0; first < tile.count; first += 8) {
         const size_t start = tile_offset(first, tile.chunks);
         std::conditional_t<kSquared, uint32_t, uint16_t> sums[64] = {};
         for (size_t at = 0; at < tile.chunks * 64; at += 64)
             for (size_t i = 0; i < 64; ++i) {
-                const int d = gap(spread[at + i], tile.lower[start + at + i], tile.upper[start + at + i]);
+                const int d = gap(broadcast[at + i], tile.lower[start + at + i], tile.upper[start + at + i]);
                 sums[i] += kSquared ? d * d : d;
             }
         for (int slot = first; slot < smaller(first + 8, tile.count); ++slot) {

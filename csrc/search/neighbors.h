@@ -12,14 +12,14 @@ public:
 
     // `type` holds every value of the rows.
     void add(const Matrix& rows, Type type, const int32_t* labels, int threads);
-    void find(const Question& question, Context& context, int32_t* ids, double* distances) const;
+    void find(const TopKRequest& request, Context& context, int32_t* ids, double* distances) const;
 
     const Boxes& boxes() const { return points_; }
 
 private:
     Boxes points_;
     std::unique_ptr<Index> index_;
-    size_t designed_ = 0;  // the number of points when the codes were designed
+    size_t indexed_rows_ = 0;  // the number of points when the codes were designed
 };
 
 }  // namespace mlbench

@@ -6,8 +6,8 @@
 
 namespace mlbench {
 
-void Search::scan(const Ask* asks, size_t count) {
-    aim(asks, count);
+void Search::scan(const Query* queries, size_t count) {
+    start(queries, count);
     if (index_.items.norm == Norm::euclidean) return scan_euclidean(count);
     const size_t total = index_.items.count(),
                  block = std::clamp<size_t>(32768 / index_.full().row_bytes() / 4 * 4, 8, kTile);
@@ -16,11 +16,11 @@ void Search::scan(const Ask* asks, size_t count) {
         int32_t all[kTile], admitted[kTile];
         std::iota(all, all + n, int32_t(first));
         for (size_t q = 0; q < count; ++q) {
-            const auto admits = [&](int32_t id) { return asks[q].filter.admits(index_.items.label(id)); };
-            if (asks[q].filter.classes == Filter::any)
-                check_each(probes_[q], all, n);
+            const auto admits = [&](int32_t id) { return queries[q].filter.admits(index_.items.label(id)); };
+            if (queries[q].filter.classes == Filter::any)
+                check_each(cursors_[q], all, n);
             else
-                check_each(probes_[q], admitted, std::copy_if(all, all + n, admitted, admits) - admitted);
+                check_each(cursors_[q], admitted, std::copy_if(all, all + n, admitted, admits) - admitted);
         }
     }
 }
@@ -37,7 +37,7 @@ void Search::scan_euclidean(size_t count) {
     Aligned<int16_t> x(rows * length), points(kBlock * length);
     Aligned<int32_t> dots(rows * kBlock);
     std::vector<uint32_t> norms(count), limits(count, UINT32_MAX);
-    for (size_t q = 0; q < count; ++q) norms[q] = widen(probes_[q].query->code.full.data(), &x[q * length]);
+    for (size_t q = 0; q < count; ++q) norms[q] = widen(cursors_[q].row->code.full.data(), &x[q * length]);
     for (size_t first = 0; first < total; first += kBlock) {
         const size_t block = std::min(kBlock, total - first);
         uint32_t point_norms[kBlock] = {};
@@ -50,11 +50,11 @@ void Search::scan_euclidean(size_t count) {
                 near += distances[i] <= limits[q];
             }
             if (!near) continue;
-            Probe& probe = probes_[q];
+            Cursor& cursor = cursors_[q];
             for (size_t i = 0; i < block; ++i)
-                if (distances[i] <= limits[q] && probe.filter.admits(index_.items.label(first + i)))
-                    settle(probe, int32_t(first + i), distances[i]);
-            limits[q] = uint32_t(std::min<double>(full_limit(probe, 0), UINT32_MAX));
+                if (distances[i] <= limits[q] && cursor.filter.admits(index_.items.label(first + i)))
+                    check_exact(cursor, int32_t(first + i), distances[i]);
+            limits[q] = uint32_t(std::min<double>(full_limit(cursor, 0), UINT32_MAX));
         }
     }
 }

@@ -6,7 +6,7 @@
 namespace mlbench {
 
 // A row made ready for searching.
-struct Query {
+struct EncodedRow {
     Code code;
     std::vector<double> values;  // zero-padded; not filled where `bytes`
     bool bytes = false;          // the row and the items are both bytes, so the full code is exact
@@ -38,8 +38,8 @@ protected:
     ~Visitor() = default;
 };
 
-struct Ask {
-    const Query* query;
+struct Query {
+    const EncodedRow* row;
     Filter filter;
     Visitor* visitor;
 };
@@ -47,17 +47,17 @@ struct Ask {
 // One thread's means of searching an index.
 class alignas(64) Search {
 public:
-    // Wide queries go through the tree this many together, so that a tile is fetched once for them all.
-    static constexpr size_t kTogether = 32;
+    // Wide queries go through the tree this many group, so that a tile is fetched once for them all.
+    static constexpr size_t kMaxGroup = 32;
 
     explicit Search(const Index& index) : index_(index), buffer_(index.items.weights.size()) {}
 
     // Prepares `count` rows from `first` on, clipped to `range` if there is one.
-    void prepare(const Matrix& rows, size_t first, size_t count, Query* queries, const Range* range = nullptr);
+    void prepare(const Matrix& rows, size_t first, size_t count, EncodedRow* encoded, const Range* range = nullptr);
     // Searches the index's own tree, or another over some of its items.
-    void run(const Tree& tree, const Ask* asks, size_t count);
+    void run(const Tree& tree, const Query* queries, size_t count);
     // Looks at every item, reading it once for all the queries. For data on which bounds fail.
-    void scan(const Ask* asks, size_t count);
+    void scan(const Query* queries, size_t count);
 
     Sketch::Scratch scratch;
     size_t full_checks = 0;  // how many items have got past the coarse and fine bounds
@@ -69,7 +69,7 @@ private:
     };
 
     // A query under way, with its reach in steps of each level and room for rounding.
-    struct Probe : Ask {
+    struct Cursor : Query {
         Limits<float> coarse;
         Limits<double> full;
         double slack[kLevels];
@@ -78,28 +78,28 @@ private:
         std::vector<Pending> pending;
     };
 
-    void aim(const Ask* asks, size_t count);
-    void update_limits(Probe& probe) const;
-    uint64_t within(const Probe& probe, const Tree::Node& node, const Tile& tile, bool filtered,
+    void start(const Query* queries, size_t count);
+    void update_limits(Cursor& cursor) const;
+    uint64_t within(const Cursor& cursor, const Tree::Node& node, const Tile& tile, bool filtered,
                     float* distances) const;
-    void dive(const Tree& tree, Probe& probe);
-    void descend(const Tree& tree, int32_t at, Probe* const* probes, size_t count, bool filtered);
-    void gather(Probe& probe, const Tree::Node& leaf, uint64_t slots, const float* distances);
-    void flush(Probe& probe);
+    void visit_best_leaf(const Tree& tree, Cursor& cursor);
+    void descend(const Tree& tree, int32_t at, Cursor* const* cursors, size_t count, bool filtered);
+    void visit_leaf(Cursor& cursor, const Tree::Node& leaf, uint64_t slots, const float* distances);
+    void flush(Cursor& cursor);
     template <class Id>
     void measure(const Corners& codes, const uint8_t* x, size_t count, Id id, uint32_t* distances) const;
-    size_t keep_fine(const Probe& probe, Pending* items, size_t count) const;
-    double full_limit(const Probe& probe, double size) const {
-        return index_.items.norm == Norm::euclidean ? probe.full.base * probe.full.base : probe.full.at(size);
+    size_t keep_fine(const Cursor& cursor, Pending* items, size_t count) const;
+    double full_limit(const Cursor& cursor, double size) const {
+        return index_.items.norm == Norm::euclidean ? cursor.full.base * cursor.full.base : cursor.full.at(size);
     }
-    void check_full(Probe& probe, int32_t id);
-    void check_each(Probe& probe, const int32_t* ids, size_t count);
-    void settle(Probe& probe, int32_t id, uint32_t full_distance);
-    void offer(Probe& probe, int32_t id, double distance) const;
+    void check_full(Cursor& cursor, int32_t id);
+    void check_each(Cursor& cursor, const int32_t* ids, size_t count);
+    void check_exact(Cursor& cursor, int32_t id, uint32_t full_distance);
+    void offer(Cursor& cursor, int32_t id, double distance) const;
     void scan_euclidean(size_t count);
 
     const Index& index_;
-    std::vector<Probe> probes_;
+    std::vector<Cursor> cursors_;
     std::vector<Pair> boxes_;
     std::vector<double> buffer_;
     int64_t fine_failures_ = 0, fine_pause_ = 0;

@@ -26,7 +26,7 @@ struct Choice {
     }
 };
 
-struct Question {
+struct TopKRequest {
     Matrix rows;
     size_t k = 1;
     const int32_t* excluded = nullptr;  // for each row, a label to leave out
@@ -35,6 +35,6 @@ struct Question {
 };
 
 // Writes k ids and values (distances or choices) per row, best first, ties to the lowest id; id -1 where there is none.
-void nearest(const Index& index, const Question& question, Context& context, int32_t* ids, double* values);
+void top_k(const Index& index, const TopKRequest& request, Context& context, int32_t* ids, double* values);
 
 }  // namespace mlbench

@@ -68,7 +68,7 @@ void Corners::adopt(size_t id, Pair& rows) {
 
 void Corners::set(size_t id, const void* lower, const void* upper) {
     if (id == count()) extend(1);
-    if (lower != upper) open(id);
+    if (lower != upper) split_corners(id);
     const Pair& pair = pairs_[id];
     std::memcpy(pair.lower, lower, row_bytes());
     if (pair.upper != pair.lower) std::memcpy(pair.upper, upper, row_bytes());

@@ -42,7 +42,7 @@ public:
     // Makes room for more points, whose rows the caller then writes.
     void extend(size_t points);
     // Gives a point an upper row of its own.
-    void open(size_t id) {
+    void split_corners(size_t id) {
         if (pairs_[id].lower == pairs_[id].upper) pairs_[id].upper = arena_.take(1);
     }
     // Copies whole rows, adding a box if id is the count. `upper` is `lower` itself for a point.

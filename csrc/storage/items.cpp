@@ -45,7 +45,7 @@ bool Boxes::widen(Type type) {
     Corners wider = corners_for(width, type);
     wider.extend(count());
     for (size_t id = 0; id < count(); ++id) {
-        if (!is_point(id)) wider.open(id);
+        if (!is_point(id)) wider.split_corners(id);
         store(item(id), wider, id, type, width);
     }
     corners_ = std::move(wider);
@@ -75,7 +75,8 @@ void Boxes::append(const Matrix& lower, const Matrix& upper, const int32_t* labe
     if (grow) {
         sizes_.resize(count());
         for (size_t i = 0; i < lower.rows; ++i)
-            if (std::memcmp(lower[i].data, upper[i].data, width * size_of(lower.type))) corners_.open(first + i);
+            if (std::memcmp(lower[i].data, upper[i].data, width * size_of(lower.type)))
+                corners_.split_corners(first + i);
     }
     // Each task fills some large pages of its own.
     parallel_ranges(lower.rows, (size_t{4} << 20) / row_bytes(), threads, [&](size_t begin, size_t end, int) {

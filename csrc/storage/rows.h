@@ -72,12 +72,12 @@ void convert(Row from, void* to, Type type, size_t width);
 bool fits(Row row, size_t width, Type type);
 
 // Each feature's range, and the narrowest type that holds every value.
-struct Survey {
+struct ColumnStats {
     Type type;
     std::vector<double> low, high;
 };
 
 // Throws std::invalid_argument on NaN, infinity or a value past kMaxMagnitude.
-Survey survey(const Matrix& rows, int threads);
+ColumnStats column_stats(const Matrix& rows, int threads);
 
 }  // namespace mlbench

@@ -57,13 +57,13 @@ class NearestNeighbor(NativeClassifier):
         check_number("n_neighbors", self.n_neighbors, 1, whole=True)
         count_threads(self.n_jobs)
 
-    def _start(self, X: np.ndarray, survey: _core.Survey, *, online: bool) -> None:
+    def _start(self, X: np.ndarray, stats: _core.ColumnStats, *, online: bool) -> None:
         self._boxes = _core.Neighbors(self.metric == "euclidean", X.shape[1])
         self.metric_ = self.metric
         self.n_epochs_ = 1
 
-    def _learn(self, X: np.ndarray, survey: _core.Survey, codes: np.ndarray, *, online: bool) -> None:
-        self._boxes.add(X, survey, codes, self._threads)
+    def _learn(self, X: np.ndarray, stats: _core.ColumnStats, codes: np.ndarray, *, online: bool) -> None:
+        self._boxes.add(X, stats, codes, self._threads)
 
     def _voters(self) -> int:
         self.check_params()
@@ -128,5 +128,5 @@ class NearestNeighbor(NativeClassifier):
         check_choice("metric_", getattr(self, "metric_", None), METRICS)
         rows = native_rows(check_array(stored, "rows", "uf", (len(codes), self.n_features_in_)))
         core = _core.Neighbors(self.metric_ == "euclidean", self.n_features_in_)
-        core.add(rows, _core.Survey(rows, self._threads), codes, self._threads)
+        core.add(rows, _core.ColumnStats(rows, self._threads), codes, self._threads)
         self._boxes = core

@@ -116,12 +116,12 @@ class FuzzyARTMAP(NativeClassifier):
         self._boxes.configure(self._settings(), self._threads)
         return self._boxes
 
-    def _start(self, X: np.ndarray, survey: _core.Survey, *, online: bool) -> None:
+    def _start(self, X: np.ndarray, stats: _core.ColumnStats, *, online: bool) -> None:
         if self.bounds is not None:
             low, high = self._given_bounds(X.shape[1])
             spans = high - low
         else:
-            low, spans = survey.low, survey.high - survey.low
+            low, spans = stats.low, stats.high - stats.low
             if not spans.any() and (online or len(X) == 1):
                 raise ValueError(
                     f"the first batch ({len(X)} sample{'s, all equal' * (len(X) > 1)}) does not show the "
@@ -129,14 +129,14 @@ class FuzzyARTMAP(NativeClassifier):
                 )
             constant = spans == 0
             spans[constant] = spans.max() or 1.0
-            high = np.where(constant, low + spans, survey.high)
+            high = np.where(constant, low + spans, stats.high)
         self._boxes = _core.Artmap(low, high, spans, self._settings())
         self.spans_ = spans
         self.n_epochs_ = 1 if online else int(self.epochs)
 
-    def _learn(self, X: np.ndarray, survey: _core.Survey, codes: np.ndarray, *, online: bool) -> None:
+    def _learn(self, X: np.ndarray, stats: _core.ColumnStats, codes: np.ndarray, *, online: bool) -> None:
         self._configured().learn(
-            X, survey, codes, 1 if online else self.epochs, self._threads, progress.report
+            X, stats, codes, 1 if online else self.epochs, self._threads, progress.report
         )
 
     def _find(self, rows: np.ndarray, excluded: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -44,11 +44,11 @@ class NativeClassifier(Classifier, ABC):
         """Refuse bad parameters."""
 
     @abstractmethod
-    def _start(self, X: np.ndarray, survey: _core.Survey, *, online: bool) -> None:
+    def _start(self, X: np.ndarray, stats: _core.ColumnStats, *, online: bool) -> None:
         """Make an empty ``_boxes`` for rows like these."""
 
     @abstractmethod
-    def _learn(self, X: np.ndarray, survey: _core.Survey, codes: np.ndarray, *, online: bool) -> None:
+    def _learn(self, X: np.ndarray, stats: _core.ColumnStats, codes: np.ndarray, *, online: bool) -> None:
         """Give the core these rows."""
 
     @abstractmethod
@@ -70,8 +70,8 @@ class NativeClassifier(Classifier, ABC):
         self.check_params()
         rows, labels = self._training_rows(X, y, reset=False)
         rows = native_rows(rows)
-        survey = _core.Survey(rows, self._threads)
-        self._learn(rows, survey, self._codes(labels, classes), online=True)
+        stats = _core.ColumnStats(rows, self._threads)
+        self._learn(rows, stats, self._codes(labels, classes), online=True)
         return self
 
     def _fit_afresh(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, *, online: bool) -> Self:
@@ -86,9 +86,9 @@ class NativeClassifier(Classifier, ABC):
                     f"X has {self.n_features_in_:,} features; the limit is {_core.MAX_FEATURES:,}"
                 )
             rows = native_rows(rows)
-            survey = _core.Survey(rows, self._threads)
-            self._start(rows, survey, online=online)
-            self._learn(rows, survey, self._codes(labels, classes), online=online)
+            stats = _core.ColumnStats(rows, self._threads)
+            self._start(rows, stats, online=online)
+            self._learn(rows, stats, self._codes(labels, classes), online=online)
         except BaseException:
             self.__dict__ = before
             raise
