@@ -58,7 +58,7 @@ def _meta(block: Any, fixed: Collection[str]) -> ModelMeta:
     _require(isinstance(block, dict), "model.meta", block, "a block of keys")
     _known_keys("model.meta", block, [field.name for field in fields(ModelMeta)] + ["features"])
     meta = ModelMeta(**{k: v for k, v in block.items() if k != "features" and v is not None})
-    for key in ("online", "explainable", "beyond_studies"):
+    for key in ("online", "explainable", "randomised", "beyond_studies"):
         _require(
             isinstance(block.get(key), bool | None), f"model.meta.{key}", block.get(key), "true or false"
         )

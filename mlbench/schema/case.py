@@ -4,10 +4,7 @@ from __future__ import annotations
 
 import pickle
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
-
-if TYPE_CHECKING:
-    pass
+from typing import Any, Literal, TypeAlias
 
 Scaling: TypeAlias = Literal["none", "range", "standard"]
 Categories: TypeAlias = Literal["one_hot", "native"]
@@ -55,6 +52,7 @@ class ModelMeta:
     about: str = ""
     online: bool | None = None
     explainable: bool | None = None
+    randomised: bool | None = None
     scaling: Scaling = "standard"
     categories: Categories = "one_hot"
     beyond_studies: bool = False
