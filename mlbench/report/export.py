@@ -71,5 +71,5 @@ def rows_csv(groups: list[Group]) -> str:
 
 def records_json(groups: list[Group]) -> str:
     """Each case's latest record, one a line, in the order of the tables."""
-    lines = (json.dumps(vars(record)) for _, row in _rows(groups) for record in row.records)
+    lines = (json.dumps(vars(record), default=vars) for _, row in _rows(groups) for record in row.records)
     return "[\n" + ",\n".join(lines) + "\n]\n"

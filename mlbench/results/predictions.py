@@ -1,7 +1,4 @@
-"""Predictions as a small JSON file. docs/results.md gives the format.
-
-A report reads thousands of these but needs only which rows were right, so each column is packed on its own.
-"""
+"""Predicted labels as a small JSON file, each column packed on its own. docs/results.md gives the format."""
 
 import base64
 import json
@@ -13,8 +10,8 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from mlbench.results.metrics import Coded
 from mlbench.results.record import jsonable
-from mlbench.results.scores import encode
 from mlbench.results.statistics import RowIds
 from mlbench.schema import Predictions, UserError
 
@@ -55,8 +52,8 @@ def _opened(text: bytes, source: object) -> Iterator[dict[str, Any]]:
         raise UserError(f"{source} is damaged: {error}") from None
 
 
-def dumps(predictions: Predictions) -> str:
-    labels, truth, predicted = encode(predictions)
+def dumps(predictions: Predictions, coded: Coded) -> str:
+    labels, truth, predicted = coded.classes, coded.truth, coded.predicted
     ids = np.asarray(predictions.ids).astype(np.int64, casting="same_kind")
     if ids.shape != truth.shape:
         raise ValueError(f"expected an id for each of {len(truth)} test rows, got shape {ids.shape}")
@@ -67,6 +64,9 @@ def dumps(predictions: Predictions) -> str:
         "truth": _pack(truth),
         "mistakes": _pack(np.where(predicted == truth, 0, predicted + 1)),
     }
+    for name in ("groups", "times"):
+        if (column := getattr(predictions, name)) is not None:
+            data[name] = _pack(np.diff(np.asarray(column).astype(np.int64), prepend=0))
     return json.dumps(data) + "\n"
 
 
@@ -77,9 +77,11 @@ def loads(text: bytes, source: object) -> Predictions:
         if labels.ndim != 1 or min(truth.min(), mistakes.min()) < 0:
             raise ValueError("its labels are inconsistent")
         predicted = np.where(mistakes == 0, truth, mistakes - 1)
-        return Predictions(
-            _ids(data["id_steps"], data["rows"]).values.copy(), labels[truth], labels[predicted]
+        ids = _ids(data["id_steps"], data["rows"]).values.copy()
+        groups, times = (
+            _ids(data[n], data["rows"]).values.copy() if n in data else None for n in ("groups", "times")
         )
+        return Predictions(ids, labels[truth], labels[predicted], None, labels, groups, times)
 
 
 def loads_hits(text: bytes, source: object) -> tuple[RowIds, np.ndarray]:

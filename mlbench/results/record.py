@@ -4,10 +4,11 @@ import json
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from itertools import chain
 from typing import Any, get_args
 
+from mlbench.results.migration import upgrade
 from mlbench.schema import SCHEMA_VERSION, Result, Status, UserError
+from mlbench.schema.record import SparseConfusion, confusion_matrix
 
 _LARGEST = 2**64
 _DEEPEST = 32
@@ -21,10 +22,16 @@ def is_number(value: Any) -> bool:
 
 
 def _is_matrix(value: Any) -> bool:
-    if type(value) is not list or any(type(row) is not list or len(row) != len(value) for row in value):
+    if type(value) is dict:
+        size, cells = value.get("size"), value.get("cells")
+        return type(size) is int and _is_counts(cells, 3) and all(max(i, j) < size for i, j, _ in cells or ())
+    return type(value) is list and _is_counts(value, len(value))
+
+
+def _is_counts(rows: Any, width: int) -> bool:
+    if type(rows) is not list or not rows or any(type(row) is not list or len(row) != width for row in rows):
         return False
-    cells = list(chain.from_iterable(value))
-    return set(map(type, cells)) == {int} and min(cells) >= 0 and max(cells) < _LARGEST
+    return all(set(map(type, row)) == {int} and min(row) >= 0 and max(row) < _LARGEST for row in rows)
 
 
 def _is_mapping(value: Any) -> bool:
@@ -55,7 +62,7 @@ _BY_TYPE: dict[str, _Kind] = {
         lambda v: type(v) is dict and all(map(is_number, v.values())),
     ),
     "list[str]": ("a list of texts", lambda v: type(v) is list and set(map(type, v)) <= {str}),
-    "list[list[int]]": ("a square table of counts", _is_matrix),
+    "Confusion": ("a square table of counts", _is_matrix),
 }
 _BY_NAME: dict[str, _Kind] = {
     "seed": ("a whole number", lambda v: type(v) is int),
@@ -75,6 +82,10 @@ _FIELDS = [
 
 def jsonable(value: Any) -> Any:
     """The value in JSON's own types. NaN and infinity, which JSON lacks, become null."""
+    if value is None or type(value) in (str, int, bool):
+        return value
+    if isinstance(value, SparseConfusion):
+        return vars(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -83,7 +94,7 @@ def jsonable(value: Any) -> Any:
         return [item if type(item) is int else jsonable(item) for item in value]
     if isinstance(value, float):
         return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else str(value)
+    return value if isinstance(value, int | str) else str(value)
 
 
 def dumps(result: Result) -> str:
@@ -119,6 +130,11 @@ def loads(text: str | bytes, source: object) -> Result:
             if not ((optional and value is None) or fits(value)):
                 raise damaged(f"{name} must be {kind}, not {value!r:.40}")
     result = Result(**known)
-    if result.confusion is not None and len(result.confusion) != len(result.classes or ()):
-        raise damaged("confusion must have a row for each of its classes")
+    if (matrix := known.get("confusion")) is not None:
+        if (matrix["size"] if type(matrix) is dict else len(matrix)) != len(result.classes or ()):
+            raise damaged("confusion must have a row for each of its classes")
+        if type(matrix) is dict:
+            result.confusion = confusion_matrix(matrix["size"], matrix["cells"])
+    if result.schema_version < SCHEMA_VERSION:
+        upgrade(result)
     return result

@@ -1,49 +1,82 @@
-"""The scores of one set of predictions."""
+"""A record's scores: every metric, the baseline's, and the confusion matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mlbench import labels
-from mlbench.schema import Predictions
+from mlbench.results.metrics import METRICS, Coded, encode, position, rarer
+from mlbench.schema import Predictions, Result, UserError
+from mlbench.schema.record import Confusion, confusion_matrix
+
+OWN_FIELDS = ("accuracy", "balanced_accuracy", "macro_f1")
 
 
 @dataclass(frozen=True)
 class Scores:
-    """``confusion[i][j]`` counts the rows of ``classes[i]`` that were given ``classes[j]``."""
+    """What labels alone give. ``confusion[i][j]`` counts the rows of ``classes[i]`` given ``classes[j]``."""
 
     accuracy: float
     balanced_accuracy: float
     macro_f1: float
     classes: list[str]
-    confusion: list[list[int]]
-
-
-def encode(predictions: Predictions) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted labels, then the true and the predicted label of each row as positions among them."""
-    columns = [np.asarray(column) for column in (predictions.truth, predictions.predicted)]
-    truth, predicted = (np.array(c.tolist()) if c.dtype.kind in "OT" else c for c in columns)
-    if truth.ndim != 1 or truth.shape != predicted.shape or not len(truth):
-        raise ValueError(
-            f"expected one label for each of {len(truth)} test rows, got shape {predicted.shape}"
-        )
-    if truth.dtype.kind in "iub" and predicted.dtype.kind in "iubf":
-        exact = predicted.astype(truth.dtype)
-        predicted = exact if (exact == predicted).all() else predicted  # so that class 2 is not named 2.0
-    classes, codes = labels.encode(np.concatenate([truth, predicted]))
-    return classes, codes[: len(truth)], codes[len(truth) :]
+    confusion: Confusion
 
 
 def score(predictions: Predictions) -> Scores:
-    """Balanced accuracy averages over the classes that have test rows; macro F1 also over those predicted."""
-    classes, truth, predicted = encode(predictions)
-    k = len(classes)
-    confusion = np.bincount(truth * k + predicted, minlength=k * k).reshape(k, k)
-    right, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
-    return Scores(
-        accuracy=float(right.sum() / len(truth)),
-        balanced_accuracy=float(np.mean(right[actual > 0] / actual[actual > 0])),
-        macro_f1=float(np.mean(2 * right / (actual + claimed))),
-        classes=[str(label) for label in classes.tolist()],
-        confusion=confusion.tolist(),
-    )
+    rows = encode(replace(predictions, probabilities=None, classes=None))
+    found = _all_metrics(rows)
+    return Scores(found["accuracy"], found["balanced_accuracy"], found["macro_f1"], *_confusion(rows))
+
+
+def fill_scores(record: Result, predictions: Predictions, y_train: np.ndarray) -> None:
+    """Set the record's metrics, baseline, positive class and confusion matrix.
+
+    ``record.positive`` is the class that the user named, if any. A metric that is not defined is left out.
+    """
+    known, codes = labels.encode(np.asarray(y_train))
+    counts = np.bincount(codes)
+    record.positive = _positive(known, counts, record.positive)
+    rows = encode(predictions, record.positive)
+    record.metrics = _all_metrics(rows)
+    vars(record).update({name: record.metrics[name] for name in OWN_FIELDS})
+    record.classes, record.confusion = _confusion(rows)
+
+    # Every row gets the training rows' class shares, and so the commonest class.
+    first = np.asarray(rows.classes[np.flatnonzero(rows.counts[1])])
+    guess = np.repeat(known[[counts.argmax()]], len(first))
+    shares = np.broadcast_to(counts / counts.sum(), (len(first), len(known)))
+    each = encode(Predictions(first, first, guess, shares, known), record.positive)
+    truth = each.truth[(np.cumsum(rows.counts[1] > 0) - 1)[rows.truth]]
+    chances = np.broadcast_to(each.scores[0], (len(truth), len(each.classes)))
+    guessed = np.full_like(truth, each.predicted[0])
+    record.baseline = _all_metrics(replace(each, truth=truth, predicted=guessed, probabilities=chances))
+
+
+def positive_class(y_train: np.ndarray, named: object = None) -> str | None:
+    """The class that the user named, or else the rarer of two. More classes have none unless named."""
+    known, codes = labels.encode(np.asarray(y_train))
+    return _positive(known, np.bincount(codes), named)
+
+
+def _positive(known: np.ndarray, counts: np.ndarray, named: object) -> str | None:
+    names = [str(label) for label in known.tolist()]
+    if named is None:
+        return names[rarer(counts)] if len(names) == 2 else None
+    if (place := position(named, known)) is None:
+        listed = ", ".join(names[:10]) + (", ..." if len(names) > 10 else "")
+        raise UserError(f"positive={named} is not among the classes of the training rows: {listed}")
+    return names[place]
+
+
+def _all_metrics(rows: Coded) -> dict[str, float]:
+    return {name: value for name, metric in METRICS.items() if (value := metric(rows)) is not None}
+
+
+def _confusion(rows: Coded) -> tuple[list[str], Confusion]:
+    """Over the classes that are true or predicted in some test row."""
+    seen = rows.counts[1] + rows.counts[2] > 0
+    place, k = np.cumsum(seen) - 1, int(seen.sum())
+    cells, counts = np.unique(place[rows.truth] * k + place[rows.predicted], return_counts=True)
+    triples = np.column_stack([cells // k, cells % k, counts]).tolist()
+    return [str(label) for label in rows.classes[seen].tolist()], confusion_matrix(k, triples)

@@ -10,9 +10,14 @@ from typing import Any
 
 from mlbench.schema import Result
 
-_FIELDS = [f.name for f in fields(Result) if f.name not in {"classes", "confusion", "details", "environment"}]
+_SINCE_FORMAT_2 = [
+    *("suite", "target_class", "effective_params", "calibrate", "refit", "randomised"),
+    *("metric", "positive", "metrics", "baseline"),
+]
+_APART = {"classes", "confusion", "data_facts", "details", "environment", *_SINCE_FORMAT_2}
+_FIELDS = [f.name for f in fields(Result) if f.name not in _APART]
 _ENVIRONMENT = ["cpu", "time", "git_commit", "code_version"]
-COLUMNS = [*_FIELDS, "details", *_ENVIRONMENT]
+COLUMNS = [*_FIELDS, "details", *_ENVIRONMENT, *_SINCE_FORMAT_2]
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
@@ -36,4 +41,5 @@ def to_csv(rows: Iterable[Iterable[Any]]) -> str:
 def record_row(result: Result) -> list[Any]:
     """A value for each of COLUMNS. Of the details it keeps the single values, and leaves out curves."""
     details = {key: value for key, value in result.details.items() if not isinstance(value, dict | list)}
-    return [*(getattr(result, name) for name in _FIELDS), details, *map(result.environment.get, _ENVIRONMENT)]
+    values = vars(result) | {"details": details, "baseline": result.baseline.get(result.metric)}
+    return [result.environment.get(name) if name in _ENVIRONMENT else values[name] for name in COLUMNS]

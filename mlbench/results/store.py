@@ -11,15 +11,19 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mlbench import atomic
 from mlbench.results import predictions as predictions_file
+from mlbench.results import probabilities as probabilities_file
 from mlbench.results import record as record_file
 from mlbench.results.cases import latest
+from mlbench.results.metrics import encode
 from mlbench.results.spreadsheet import COLUMNS, record_row, to_csv
 from mlbench.results.statistics import RowIds
 from mlbench.schema import Predictions, Result, UserError
@@ -66,18 +70,23 @@ class Store:
         row = to_csv([record_row(record_file.loads(text, f"The new record of {result.model}"))])
         folder.mkdir(parents=True, exist_ok=True)
         if predictions is not None:
-            _write(folder / "predictions.json", predictions_file.dumps(predictions))
-        _write(folder / "config.yaml", yaml.safe_dump(record_file.jsonable(config), sort_keys=False))
+            coded = encode(predictions, result.positive)
+            atomic.write(folder / "predictions.json", predictions_file.dumps(predictions, coded))
+            if coded.probabilities is not None:
+                probabilities_file.save(folder / probabilities_file.NAME, coded, result.metric)
+        dumper = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
+        settings = yaml.dump(record_file.jsonable(config), Dumper=dumper, sort_keys=False)
+        atomic.write(folder / "config.yaml", settings)
         with self._csv_lock() as lock:
             # The lock file vouches for the CSV. It is empty from before the record exists until its row does.
             whole = self.csv.exists() and os.pread(lock, 100, 0) == self._csv_stamp()
             os.ftruncate(lock, 0)
-            _write(path, text)
+            atomic.write(path, text)
             try:
                 if whole:
                     self._append(row)
                 else:
-                    _write(self.csv, _table(self.read()[0]))
+                    atomic.write(self.csv, _table(self.read()[0]))
                 os.pwrite(lock, self._csv_stamp(), 0)
             except OSError as error:
                 message = "The record is saved, but %s is behind until the next run or report: %s"
@@ -91,7 +100,7 @@ class Store:
         """Every record, oldest first. One that cannot be read is a UserError."""
         records, problems = self.read()
         if problems:
-            raise UserError(problems[0] + (f" (and {len(problems) - 1} more)" if problems[1:] else ""))
+            raise UserError(problems[0] + (f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""))
         return records
 
     def find(self, identity: str) -> list[Result]:
@@ -102,12 +111,22 @@ class Store:
 
     def predictions(self, id: str) -> Predictions | None:
         path, text = self._file(id, "predictions.json")
-        return None if text is None else predictions_file.loads(text, path)
+        if text is None:
+            return None
+        said = predictions_file.loads(text, path)
+        assert said.classes is not None
+        shape = len(said.truth), len(said.classes)
+        chances = probabilities_file.load(*self._file(id, probabilities_file.NAME), shape)
+        return replace(said, probabilities=chances, classes=None if chances is None else said.classes)
 
     def hits(self, id: str) -> tuple[RowIds, np.ndarray] | None:
         """Each test row's id and whether it was labelled rightly: much quicker than ``predictions``."""
         path, text = self._file(id, "predictions.json")
         return None if text is None else predictions_file.loads_hits(text, path)
+
+    def in_memory(self) -> "Store":
+        """A copy for reading, which still works once the folder is gone."""
+        return _Snapshot(self)
 
     def heal_csv(self, records: list[Result]) -> None:
         """Rebuild results.csv unless it has a whole row for each of ``records``, as ``read`` gave them."""
@@ -121,7 +140,7 @@ class Store:
             os.ftruncate(lock, 0)
             known = {record.id for record in records}
             newer = self._read([id for id in self._ids() if id not in known])[0]
-            _write(self.csv, _table(records + newer))
+            atomic.write(self.csv, _table(records + newer))
             os.pwrite(lock, self._csv_stamp(), 0)
 
     def _ids(self) -> list[str]:
@@ -176,6 +195,19 @@ class Store:
             raise
 
 
+class _Snapshot(Store):
+    def __init__(self, store: Store) -> None:
+        super().__init__(store.root)
+        names = "result.json", "predictions.json", "config.yaml", probabilities_file.NAME
+        self._files = {id: {name: store._file(id, name) for name in names} for id in store._ids()}
+
+    def _ids(self) -> list[str]:
+        return list(self._files)
+
+    def _file(self, id: str, name: str) -> tuple[str, bytes | None]:
+        return self._files.get(id, {}).get(name, (name, None))
+
+
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:10]
 
@@ -186,16 +218,3 @@ def _tag(identity: str) -> str:
 
 def _table(records: list[Result]) -> str:
     return to_csv([COLUMNS, *map(record_row, records)])
-
-
-def _write(path: Path, text: str) -> None:
-    """All or nothing. A run's folder has one writer and the CSV a lock, so a fixed partial name is safe."""
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
     import numpy as np
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
+DENSE_CLASSES = 100  # past this, confusion matrices and probabilities are stored sparsely
 
 Status: TypeAlias = Literal["ok", "failed", "timeout", "skipped"]
 
@@ -28,6 +31,45 @@ class Predictions:
     classes: np.ndarray | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+
+
+@dataclass(eq=False, repr=False)
+class SparseConfusion(Sequence[list[int]]):
+    """A confusion matrix that reads like a list of rows, but keeps only its [row, column, count] cells."""
+
+    size: int
+    cells: list[list[int]]
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(self.size)[index]]
+        i, row = range(self.size)[index], [0] * self.size
+        for _, j, count in self.cells[bisect_left(self.cells, [i]) : bisect_left(self.cells, [i + 1])]:
+            row[j] = count
+        return row
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, SparseConfusion):
+            return (self.size, self.cells) == (other.size, other.cells)
+        return isinstance(other, list) and list(self) == other
+
+
+Confusion: TypeAlias = list[list[int]] | SparseConfusion
+
+
+def confusion_matrix(size: int, cells: list[list[int]]) -> Confusion:
+    matrix = SparseConfusion(size, sorted(cells))
+    return matrix if size > DENSE_CLASSES else list(matrix)
+
+
+def confusion_cells(matrix: Confusion) -> list[list[int]]:
+    """[row, column, count] for each cell that is not 0."""
+    if isinstance(matrix, SparseConfusion):
+        return matrix.cells
+    return [[i, j, count] for i, row in enumerate(matrix) for j, count in enumerate(row) if count]
 
 
 @dataclass
@@ -71,7 +113,7 @@ class Result:
     balanced_accuracy: float | None = None
     macro_f1: float | None = None
     classes: list[str] | None = None
-    confusion: list[list[int]] | None = None
+    confusion: Confusion | None = None
     parameters: int | None = None
     model_bytes: int | None = None
     train_seconds: float | None = None

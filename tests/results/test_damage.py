@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 
 from mlbench.report.render import FORMATS, render
 from mlbench.results import predictions, record
+from mlbench.results.metrics import encode
+from mlbench.results.scores import fill_scores
 from mlbench.results.store import Store
-from mlbench.schema import UserError
+from mlbench.schema import Result, UserError
 from tests.results.made import predicted
 
 FORMAT_1 = Store(Path(__file__).parent / "format1")
@@ -33,6 +35,14 @@ def test_a_record_of_format_1_opens_whole():
     assert "96.00%" in render([old], FORMAT_1)
 
 
+def test_a_record_of_format_1_gains_its_metrics_and_baseline():
+    (old,) = FORMAT_1.records()
+    said, new = FORMAT_1.predictions(old.id), Result("", "ok", "iris", "bayes")
+    fill_scores(new, said, said.truth)
+    assert old.metrics == pytest.approx(new.metrics)
+    assert old.baseline == pytest.approx({name: new.baseline[name] for name in new.metrics})
+
+
 def test_fields_added_later_are_ignored_and_missing_ones_have_defaults():
     least = {name: GOOD[name] for name in ("schema_version", "id", "status", "dataset", "model")}
     assert record.loads(json.dumps(least | {"later": 1}), "file").accuracy is None
@@ -41,7 +51,7 @@ def test_fields_added_later_are_ignored_and_missing_ones_have_defaults():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (json.dumps({"schema_version": 2}), "format 2.*upgrade mlbench"),
+        (json.dumps({"schema_version": 3}), "format 3.*upgrade mlbench"),
         (b"", "not JSON"),
         (b"\0" * 100, "not JSON"),
         (b"\xff\xfe\xfd", "not JSON"),
@@ -99,7 +109,7 @@ def test_any_record_that_opens_can_be_reported(changes, free):
     assert json.loads(render(records, None, "json"), parse_constant=pytest.fail)
 
 
-PREDICTIONS = predictions.dumps(predicted([1, 5])).encode()
+PREDICTIONS = predictions.dumps(predicted([1, 5]), encode(predicted([1, 5]))).encode()
 
 
 @fuzz

@@ -1,13 +1,18 @@
 import json
 import os
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import yaml
+from sklearn.metrics import confusion_matrix
 
+from mlbench.results.metrics import evaluate
 from mlbench.results.store import Store, latest
 from mlbench.schema import Predictions, Result, UserError
 from tests.results.made import ENVIRONMENT, add, assert_csv_matches, csv_rows, predicted
+from tests.results.test_metrics import drawn
 
 
 @pytest.fixture
@@ -41,7 +46,8 @@ def test_predictions_keep_their_labels_and_ids(store, labels, dtype):
     ids = random.integers(-(2**62), 2**62, len(truth))
     saved = Predictions(ids, truth, random.permutation(truth))
     store.save(Result("a", "ok", "data", "m"), saved, {})
-    for name, column in vars(store.predictions("a")).items():
+    for name in ("ids", "truth", "predicted"):
+        column = getattr(store.predictions("a"), name)
         assert list(map(repr, column.tolist())) == list(map(repr, getattr(saved, name).tolist()))
     assert store.hits("a")[1].tolist() == (saved.truth == saved.predicted).tolist()
 
@@ -157,3 +163,36 @@ def test_a_damaged_record_is_named_and_harms_no_other(store):
     store.csv.unlink()
     newer = add(store, seed=2)
     assert [row["id"] for row in csv_rows(store)] == [good.id, newer.id]
+
+
+def test_probabilities_groups_and_times_come_back_exactly(store):
+    saved = replace(drawn(["a", "b", "c"]), groups=np.arange(120) % 7, times=np.arange(120)[::-1] + 500)
+    record = add(store, said=saved)
+    for name, column in vars(store.predictions(record.id)).items():
+        assert column.tolist() == getattr(saved, name).tolist()
+    (store.folder(record.id) / "probabilities.npz").write_bytes(b"PK")
+    with pytest.raises(UserError, match=r"probabilities\.npz is damaged"):
+        store.predictions(record.id)
+
+
+def test_a_run_grows_with_its_classes_and_not_with_their_square(store):
+    saved = drawn(range(600), 1200)
+    record = add(store, said=saved)
+    assert sum(file.stat().st_size for file in store.folder(record.id).iterdir()) < 200_000
+    assert store.records() == [record]
+    expected = confusion_matrix(saved.truth, saved.predicted)
+    assert record.confusion == expected.tolist()
+    assert (record.confusion[-1][-1], record.confusion[2:4]) == (expected[-1, -1], expected[2:4].tolist())
+    assert np.array_equal(store.records()[0].confusion, expected)
+    said = store.predictions(record.id)
+    assert said.probabilities.sum(axis=1) == pytest.approx(1)
+    assert said.probabilities.argmax(axis=1).tolist() == saved.predicted.tolist()
+    assert evaluate("log_loss", said) == record.metrics["log_loss"]
+
+
+def test_a_copy_in_memory_outlives_the_folder(store):
+    record = add(store, said=drawn([0, 1]))
+    copy = store.in_memory()
+    shutil.rmtree(store.root)
+    assert copy.records() == [record]
+    assert copy.predictions(record.id).probabilities.tolist() == drawn([0, 1]).probabilities.tolist()

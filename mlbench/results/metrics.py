@@ -1,0 +1,347 @@
+"""The metrics. Each equals scikit-learn's, whose input checks cost more than a small case's whole budget.
+
+A new metric is one decorated function here. Its influence function is optional: it gives each row's
+first-order effect on the value, from which intervals and tests follow at once. Without one they use a
+jackknife.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mlbench import labels
+from mlbench.schema import Predictions, UserError
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """Predictions with each label as its position in ``classes``, which ``probabilities``' columns follow."""
+
+    classes: np.ndarray
+    truth: np.ndarray
+    predicted: np.ndarray
+    probabilities: np.ndarray | None = None
+    positive: int | None = None
+
+    @cached_property
+    def hits(self) -> np.ndarray:
+        return self.truth == self.predicted
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """For each class: the rows labelled rightly, the rows that it has, and the rows given its label."""
+        columns = self.truth[self.hits], self.truth, self.predicted
+        return np.array([np.bincount(c, minlength=len(self.classes)) for c in columns], dtype=float)
+
+    @property
+    def scores(self) -> np.ndarray:
+        assert self.probabilities is not None
+        return self.probabilities
+
+    def one_vs_rest(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """(scores, is a member) for the positive class, or else for each, if it has members and others."""
+        for k in range(len(self.classes)) if self.positive is None else [self.positive]:
+            if 0 < self.counts[1, k] < len(self.truth):
+                yield np.ascontiguousarray(self.scores[:, k]), self.truth == k
+
+    def take(self, rows: np.ndarray) -> "Coded":
+        chances = None if self.probabilities is None else self.probabilities[rows]
+        return replace(self, truth=self.truth[rows], predicted=self.predicted[rows], probabilities=chances)
+
+
+Influence = Callable[[Coded], np.ndarray]
+
+
+@dataclass(eq=False)
+class Metric:
+    """``title`` heads its column, and ``about`` explains it to a newcomer."""
+
+    function: Callable[[Coded], float | None]
+    name: str
+    title: str
+    about: str
+    greater_is_better: bool = True
+    needs_probabilities: bool = False
+    percent: bool = False
+    bounds: tuple[float, float] = (0.0, 1.0)
+    influence: Influence | None = None
+
+    def __call__(self, rows: Coded) -> float | None:
+        """The value, or None where these predictions do not define it."""
+        if self.needs_probabilities and rows.probabilities is None:
+            return None
+        value = self.function(rows)
+        return None if value is None else float(min(max(value, self.bounds[0]), self.bounds[1]))
+
+    @property
+    def sign(self) -> int:
+        """``sign * value`` is greater for the better model."""
+        return 1 if self.greater_is_better else -1
+
+    def has_influence(self, function: Influence) -> Influence:
+        self.influence = function
+        return function
+
+
+METRICS: dict[str, Metric] = {}
+
+
+def metric(
+    title: str,
+    *,
+    greater_is_better: bool = True,
+    needs_probabilities: bool = False,
+    percent: bool = False,
+    bounds: tuple[float, float] = (0.0, 1.0),
+) -> Callable[[Callable[[Coded], float | None]], Metric]:
+    """Register a metric under its function's name. Reports quote the docstring."""
+
+    def register(function: Callable[[Coded], float | None]) -> Metric:
+        name, about = function.__name__, " ".join((function.__doc__ or "").split())
+        METRICS[name] = Metric(
+            function, name, title, about, greater_is_better, needs_probabilities, percent, bounds
+        )
+        return METRICS[name]
+
+    return register
+
+
+def evaluate(name: str, predictions: Predictions, positive: object = None) -> float | None:
+    """One metric, or None if it needs probabilities that are missing or a class that the rows lack."""
+    if name not in METRICS:
+        raise UserError(f"there is no metric {name!r}: choose from {', '.join(METRICS)}")
+    if not METRICS[name].needs_probabilities:
+        predictions = replace(predictions, probabilities=None)
+    return METRICS[name](encode(predictions, positive))
+
+
+def encode(predictions: Predictions, positive: object = None) -> Coded:
+    """A class without a column has probability 0. Of two classes, ``positive`` defaults to the rarer."""
+    truth, predicted = _plain(predictions.truth), _plain(predictions.predicted)
+    n = len(truth)
+    if truth.ndim != 1 or truth.shape != predicted.shape or not n:
+        raise ValueError(f"expected one label for each of {n} test rows, got shape {predicted.shape}")
+    known = truth[:0] if predictions.classes is None else _plain(predictions.classes)
+    classes, codes = labels.encode(np.concatenate([truth, _like(truth, predicted), _like(truth, known)]))
+    chances = _spread(predictions.probabilities, codes[2 * n :], (n, len(classes)))
+    if positive is None and len(classes) == 2:
+        place = rarer(np.bincount(codes[:n], minlength=2))
+    else:
+        place = position(positive, classes)
+    return Coded(classes, codes[:n], codes[n : 2 * n], chances, place)
+
+
+def rarer(counts: np.ndarray) -> int:
+    """Which of two classes has fewer rows; the second if they are level, as in scikit-learn."""
+    return int(counts[1] <= counts[0])
+
+
+def position(label: object, classes: np.ndarray) -> int | None:
+    """Where a label stands among the classes. It may be typed as text: ``true`` for True, ``1`` for 1.0."""
+    if label is None:
+        return None
+    names = [str(name) for name in classes.tolist()]
+    for spell in (str, lambda name: name.casefold().removesuffix(".0")):
+        if spell(str(label)) in (spelled := list(map(spell, names))):
+            return spelled.index(spell(str(label)))
+    return None
+
+
+def _plain(column: np.ndarray) -> np.ndarray:
+    column = np.asarray(column)
+    return np.array(column.tolist()) if column.dtype.kind in "OT" else column
+
+
+def _like(truth: np.ndarray, column: np.ndarray) -> np.ndarray:
+    """Whole numbers in the truth's type, so that class 2 is not named 2.0."""
+    if truth.dtype.kind in "iub" and column.dtype.kind in "iubf":
+        exact = column.astype(truth.dtype)
+        return exact if (exact == column).all() else column
+    return column
+
+
+def _spread(chances: np.ndarray | None, places: np.ndarray, shape: tuple[int, int]) -> np.ndarray | None:
+    if chances is None:
+        return None
+    chances = np.asarray(chances)
+    if chances.shape != (shape[0], len(places)):
+        raise ValueError(f"expected probabilities of shape {shape[0], len(places)}, got {chances.shape}")
+    if chances.dtype != np.float32:
+        chances = chances.astype(np.float64, copy=False)
+    if not np.isfinite(chances.sum()):
+        return None
+    if np.array_equal(places, np.arange(shape[1])):
+        return chances
+    whole = np.zeros(shape, chances.dtype)
+    whole[:, places] = chances
+    return whole
+
+
+@metric("Accuracy", percent=True)
+def accuracy(rows: Coded) -> float:
+    """The share of test rows that were given the right class."""
+    return np.count_nonzero(rows.hits) / len(rows.hits)
+
+
+@accuracy.has_influence
+def _(rows: Coded) -> np.ndarray:
+    return rows.hits - rows.hits.mean()
+
+
+@metric("Balanced accuracy", percent=True)
+def balanced_accuracy(rows: Coded) -> float:
+    """The share of each class's test rows that were labelled rightly, averaged over the classes."""
+    right, actual, _ = rows.counts
+    return np.mean(right[actual > 0] / actual[actual > 0])
+
+
+@balanced_accuracy.has_influence
+def _(rows: Coded) -> np.ndarray:
+    right, actual, _ = rows.counts
+    weight = len(rows.truth) / np.count_nonzero(actual) / np.maximum(actual - 1, 1)
+    return (rows.hits - (right / np.maximum(actual, 1))[rows.truth]) * weight[rows.truth]
+
+
+@metric("Macro F1", percent=True)
+def macro_f1(rows: Coded) -> float:
+    """The harmonic mean of each class's precision and recall, averaged over the classes."""
+    right, actual, claimed = rows.counts
+    seen = actual + claimed > 0
+    return np.mean(2 * right[seen] / (actual + claimed)[seen])
+
+
+@macro_f1.has_influence
+def _(rows: Coded) -> np.ndarray:
+    right, actual, claimed = rows.counts
+    both = actual + claimed
+    f1, weight = 2 * right / np.maximum(both, 1), len(rows.truth) / np.count_nonzero(both)
+    return weight * sum(
+        (rows.hits - f1[c]) / np.maximum(both - 1, 1)[c] for c in (rows.truth, rows.predicted)
+    )
+
+
+@metric("MCC", bounds=(-1.0, 1.0))
+def mcc(rows: Coded) -> float:
+    """Matthews' correlation between the predicted and the true classes: 1 is perfect, and 0 is guessing."""
+    return matthews(*rows.counts)
+
+
+def matthews(right: np.ndarray, actual: np.ndarray, claimed: np.ndarray) -> float:
+    n = actual.sum()
+    spreads = (n * n - actual @ actual) * (n * n - claimed @ claimed)
+    return float((n * right.sum() - actual @ claimed) / np.sqrt(spreads)) if spreads > 0 else 0.0
+
+
+@mcc.has_influence
+def _(rows: Coded) -> np.ndarray:
+    """Exact leave-one-out differences."""
+    right, actual, claimed = rows.counts
+    m, truth, predicted, hits = len(rows.truth) - 1, rows.truth, rows.predicted, rows.hits
+    chance = actual @ claimed - claimed[truth] - actual[predicted] + hits
+    spreads = m * m - (actual @ actual - 2 * actual[truth] + 1)
+    spreads *= m * m - (claimed @ claimed - 2 * claimed[predicted] + 1)
+    without = (m * (right.sum() - hits) - chance) / np.sqrt(np.where(spreads > 0, spreads, np.inf))
+    return m * (without.mean() - without)
+
+
+@metric("ROC AUC", needs_probabilities=True)
+def roc_auc(rows: Coded) -> float | None:
+    """The chance that a row of a class gets a higher probability of it than another row does: 1 is perfect,
+    and 0.5 is guessing."""
+    areas = [
+        _share_below(np.sort(scores[~member]), np.sort(scores[member])).mean()
+        for scores, member in rows.one_vs_rest()
+    ]
+    return sum(areas) / len(areas) if areas else None
+
+
+def _share_below(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")) / (2 * len(ordered))
+
+
+@roc_auc.has_influence
+def _(rows: Coded) -> np.ndarray:
+    """DeLong's placement values."""
+    total, classes = np.zeros(len(rows.truth)), 0
+    for scores, member in rows.one_vs_rest():
+        order = scores.argsort()
+        members, others = order[member[order]], order[~member[order]]
+        for own, rest, sign in ((members, others, 1), (others, members, -1)):
+            placed = _share_below(scores[rest], scores[own])
+            total[own] += sign * (placed - placed.mean()) / max(len(own) - 1, 1)
+        classes += 1
+    return total * (len(total) / classes)
+
+
+@metric("Average precision", needs_probabilities=True)
+def average_precision(rows: Coded) -> float | None:
+    """The area under the precision-recall curve: 1 is perfect, and guessing scores the class's share of
+    the rows."""
+    areas = []
+    for scores, member in rows.one_vs_rest():
+        own = np.sort(scores[member])
+        areas.append(np.mean(_at_least(own, own) / _at_least(np.sort(scores), own)))
+    return sum(areas) / len(areas) if areas else None
+
+
+def _at_least(ordered: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return len(ordered) - ordered.searchsorted(values)
+
+
+@average_precision.has_influence
+def _(rows: Coded) -> np.ndarray:
+    """Exact leave-one-out differences. Leaving a row out changes the precision at each member below it."""
+    total, classes = np.zeros(len(rows.truth)), 0
+    for scores, member in rows.one_vs_rest():
+        order = scores.argsort()
+        scores, member = scores[order], member[order]
+        own = scores[member]
+        found, flagged = _at_least(own, own), _at_least(scores, own)
+        precision, fewer = found / flagged, np.maximum(flagged - 1, 1)
+        below = own.searchsorted(scores, "right")
+        without = np.append(0, np.cumsum(found / fewer - precision))[below] / len(own)
+        change = np.append(0, np.cumsum((found - 1) / fewer - precision))[below[member]]
+        without[member] = (change - (found - 1) / fewer + precision.mean()) / max(len(own) - 1, 1)
+        total[order] += without.mean() - without
+        classes += 1
+    return total * ((len(total) - 1) / classes)
+
+
+@metric("Log loss", greater_is_better=False, needs_probabilities=True, bounds=(0.0, np.inf))
+def log_loss(rows: Coded) -> float:
+    """The mean of -ln(the probability given to the true class). Lower is better, and a confident mistake
+    costs dearly."""
+    return _surprise(rows).mean()
+
+
+def _surprise(rows: Coded) -> np.ndarray:
+    eps = float(np.finfo(rows.scores.dtype).eps)
+    return -np.log(_of_truth(rows).clip(eps, 1 - eps))
+
+
+def _of_truth(rows: Coded) -> np.ndarray:
+    return rows.scores[np.arange(len(rows.truth)), rows.truth].astype(float)
+
+
+@log_loss.has_influence
+def _(rows: Coded) -> np.ndarray:
+    return (loss := _surprise(rows)) - loss.mean()
+
+
+@metric("Brier score", greater_is_better=False, needs_probabilities=True, bounds=(0.0, 2.0))
+def brier(rows: Coded) -> float:
+    """The mean squared error of the probabilities. Lower is better, and 0 is perfect."""
+    return _squared_error(rows).mean()
+
+
+def _squared_error(rows: Coded) -> np.ndarray:
+    """Summed over the classes; for two, the error of either one."""
+    summed = np.einsum("ij,ij->i", rows.scores, rows.scores, dtype=float) - 2 * _of_truth(rows) + 1
+    return summed / 2 if len(rows.classes) == 2 else summed
+
+
+@brier.has_influence
+def _(rows: Coded) -> np.ndarray:
+    return (loss := _squared_error(rows)) - loss.mean()
