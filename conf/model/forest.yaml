@@ -3,6 +3,7 @@ n_estimators: 100
 max_depth: null
 max_features: sqrt
 min_samples_leaf: 1
+class_weight: null
 meta:
   about: Random forest
   online: false

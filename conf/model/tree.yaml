@@ -2,6 +2,7 @@ _target_: mlbench.models.tree.DecisionTree
 max_depth: null
 max_features: "${per_dataset:{iris: 2, default: null}}"
 min_samples_leaf: 1
+class_weight: null
 meta:
   about: Decision tree
   online: false

@@ -5,15 +5,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlbench.models.common.nodes import LEAF, Trees
+from mlbench.models.common.nodes import ClassWeight, Trees
 from mlbench.models.common.threads import blocks
+from mlbench.models.common.traversal import LEAF
 from mlbench.schema import Explanation, Reference, Split
 
-TILE = 2**18
+TILE = 2**22
 
 
 class DecisionTree(Trees):
-    """scikit-learn's ``DecisionTreeClassifier``, kept as the plain arrays that ``Trees`` describes."""
+    """scikit-learn's ``DecisionTreeClassifier``, kept as the plain arrays that ``Trees`` describes.
+
+    A leaf of one class ignores ``class_weight``, so use that with a limit on depth or leaf size.
+    """
 
     def __init__(
         self,
@@ -21,11 +25,15 @@ class DecisionTree(Trees):
         max_features: int | str | None = None,
         min_samples_leaf: int = 1,
         random_state: int | None = 0,
+        class_weight: ClassWeight = None,
+        min_weight_fraction_leaf: float = 0.0,
     ) -> None:
         self.max_depth = max_depth
         self.max_features = max_features
         self.min_samples_leaf = min_samples_leaf
         self.random_state = random_state
+        self.class_weight = class_weight
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self._keep([self._grow(*self._prepare(X, y), self.random_state)])
@@ -39,8 +47,7 @@ class DecisionTree(Trees):
     def apply(self, X: ArrayLike) -> np.ndarray:
         """The leaf that each row reaches."""
         X = self._test_rows(X)
-        tree = self._ready()[0]
-        return np.concatenate([tree.apply(self._as_split(block)) for block in blocks(X, TILE // X.shape[1])])
+        return np.concatenate([self._leaves(block)[:, 0] for block in blocks(X, TILE // X.shape[1])])
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         leaves = self.apply(X)

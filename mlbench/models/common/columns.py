@@ -1,10 +1,17 @@
-"""Statistics of each column, without a float copy of all the rows."""
+"""Column statistics and conversions that need no float64 copy of all the rows."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from mlbench.models.common.threads import blocks
 
 TILE = 2**17
+# From this many values on, and up to this share of nonzeros, rows go to scikit-learn as a sparse matrix.
+SPARSE_VALUES = 2**24
+SPARSE_DENSITY = 0.05
 
 
 def column_range(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -22,3 +29,20 @@ def column_moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         squares += np.einsum("ij,ij->j", deviations, deviations)
     shift = total / len(X)
     return first + shift, np.maximum(squares / len(X) - shift**2, 0)
+
+
+def training_matrix(X: np.ndarray, convert: Callable[[np.ndarray], np.ndarray], layout: str) -> Any:
+    """``convert``, which gives float32, applied block by block.
+
+    A large result that is mostly zeros, as one-hot columns are, is sparse, in ``layout``: "csr" or "csc".
+    """
+    sample = convert(X[:: len(X) // 256 + 1])
+    pieces = blocks(X, 8 * TILE // X.shape[1])
+    if X.size >= SPARSE_VALUES and np.count_nonzero(sample) < SPARSE_DENSITY * sample.size:
+        return sparse.vstack([sparse.csr_array(convert(piece)) for piece in pieces]).asformat(layout)
+    if np.may_share_memory(sample, X):  # nothing to convert
+        return X
+    converted = np.empty(X.shape, np.float32)
+    for piece, target in zip(pieces, blocks(converted, len(pieces[0])), strict=True):
+        target[:] = convert(piece)
+    return converted

@@ -1,23 +1,22 @@
 """What the tree and the forest share: trees grown by scikit-learn, and kept as plain arrays."""
 
-from collections.abc import Iterable
-from functools import cache
-from itertools import pairwise
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.tree import DecisionTreeClassifier
 
 from mlbench.labels import encode
 from mlbench.models.common.base import Classifier, check_choice, check_number
-from mlbench.models.common.columns import column_range
+from mlbench.models.common.columns import column_range, training_matrix
 from mlbench.models.common.state import Derives, as_float32, check_array, check_sizes
+from mlbench.models.common.traversal import LEAF, Traversal
 from mlbench.schema import Unsupported
 
-LEAF = -1
+ClassWeight = str | Mapping[Any, float] | None
+
 # While a tree grows, scikit-learn holds a float64 for every class in every node.
 MAX_GROWING_SHARES = 2**29
 # scikit-learn splits in float32, and takes values within 1e-7 for equal. A column is moved to [0, 2) first
@@ -39,6 +38,9 @@ class Trees(Derives, Classifier):
     max_depth: int | None
     max_features: int | str | None
     min_samples_leaf: int
+    # Models stored in format 1 lack these two, and get the defaults.
+    class_weight: ClassWeight = None
+    min_weight_fraction_leaf: float = 0.0
     left_: np.ndarray
     right_: np.ndarray
     feature_: np.ndarray
@@ -54,13 +56,19 @@ class Trees(Derives, Classifier):
         elif self.max_features is not None:
             check_number("max_features", self.max_features, 1, whole=True)
         check_number("min_samples_leaf", self.min_samples_leaf, 1, whole=True)
+        check_number("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5)
+        if isinstance(self.class_weight, Mapping):
+            for label, weight in self.class_weight.items():
+                check_number(f"class_weight of {label!r}", weight, 0, open_low=True)
+        elif self.class_weight is not None and self.class_weight != "balanced":
+            raise ValueError(
+                f"class_weight must be None, balanced or a weight for each class, not {self.class_weight!r}"
+            )
 
     def check_state(self) -> None:
         n_classes, width = check_sizes(self)
         count = len(check_array(self, "left_", "i", (None,)))
-        roots = check_array(self, "roots_", "i", (None,), 0, count)
-        if len(roots) < 2 or roots[0] != 0 or roots[-1] != count or (np.diff(roots) < 1).any():
-            raise ValueError("roots_ does not divide the nodes into trees")
+        check_array(self, "roots_", "i", (None,), 0, count)
         outcomes = len(check_array(self, "shares_", "f", (None, n_classes), 0, 1))
         check_array(self, "outcome_", "i", (count,), 0, outcomes - 1)
         check_array(self, "right_", "i", (count,))
@@ -69,14 +77,10 @@ class Trees(Derives, Classifier):
         check_array(self, "origin_", "f", (width,))
         check_array(self, "unit_", "f", (width,), np.finfo(float).tiny)
         check_array(self, "node_rows_", "i", (count,), 0)
-        sizes = np.repeat(np.diff(roots), np.diff(roots))
-        places = np.arange(count) - np.repeat(roots[:-1], np.diff(roots))
-        for child in (self.left_, self.right_):
-            if not np.where(self.left_ == LEAF, child == LEAF, (child > places) & (child < sizes)).all():
-                raise ValueError("a node's children must follow it in its own tree")
+        self._derive()  # checks that the nodes form trees
 
-    def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """The rows in float32, and each row's class index."""
+    def _prepare(self, X: ArrayLike, y: ArrayLike) -> tuple[Any, np.ndarray, np.ndarray | None]:
+        """The rows in float32, each row's class index, and its weight if ``class_weight`` gives one."""
         self.check_params()
         X, y = self._training_rows(X, y, reset=True)
         classes, codes = encode(y)
@@ -86,29 +90,41 @@ class Trees(Derives, Classifier):
                 f"a tree of up to {leaves:,} leaves and {len(classes):,} classes could take over "
                 f"{MAX_GROWING_SHARES * 8 // 2**30} GiB to grow; set max_depth or raise min_samples_leaf"
             )
+        weights = None if self.class_weight is None else self._class_weights(classes, codes)[codes]
         self.classes_ = classes
         low, high = column_range(X)
         span = high - low
         cramped = (span > 0) & (span * CRAMPED < np.maximum(np.maximum(-low, high), 1))
         self.origin_ = np.where(cramped, low, 0)
         self.unit_ = np.exp2(np.floor(np.log2(np.where(cramped, span, 1))))
-        return self._as_split(X), codes
+        return training_matrix(X, lambda rows: as_float32(self._rescaled(rows)), "csc"), codes, weights
 
-    def _as_split(self, X: np.ndarray) -> np.ndarray:
-        """Rows as the trees compare them."""
-        if np.count_nonzero(self.origin_) or np.count_nonzero(self.unit_ - 1):
-            X = (X - self.origin_) / self.unit_
-        return as_float32(X)
+    def _class_weights(self, classes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+        if not isinstance(self.class_weight, Mapping):
+            return len(codes) / (len(classes) * np.bincount(codes))
+        # A key may also be a label's text, since that is all that a command line or JSON can give.
+        labels = classes.tolist()
+        places = {key: k for k, label in enumerate(labels) for key in (str(label), label)}
+        weights = np.ones(len(labels))
+        for label, weight in self.class_weight.items():
+            if label not in places:
+                raise ValueError(
+                    f"class_weight names {label!r}, which is not among the classes {labels[:20]}"
+                )
+            weights[places[label]] = weight
+        return weights
 
-    def _grow(
-        self, X: np.ndarray, codes: np.ndarray, seed: Any, weights: np.ndarray | None = None
-    ) -> list[Any]:
+    def _rescaled(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.origin_) / self.unit_ if self.origin_.any() or (self.unit_ != 1).any() else X
+
+    def _grow(self, X: Any, codes: np.ndarray, weights: np.ndarray | None, seed: Any) -> list[Any]:
         """One tree's NODE_ARRAYS, then its mixed leaves' places and shares, then its depth."""
         most = self.max_features
         grower = DecisionTreeClassifier(
             max_depth=self.max_depth,
             max_features=most if most is None or isinstance(most, str) else min(most, X.shape[1]),
             min_samples_leaf=self.min_samples_leaf,
+            min_weight_fraction_leaf=self.min_weight_fraction_leaf,
             random_state=seed,
         )
         with config_context(skip_parameter_validation=True):
@@ -118,17 +134,8 @@ class Trees(Derives, Classifier):
         mixed = np.flatnonzero((tree.children_left == LEAF) & (shares[np.arange(len(shares)), majority] < 1))
         whole = (tree.children_left, tree.children_right, tree.feature.clip(0), tree.n_node_samples, majority)
         left, right, feature, rows, outcome = (array.astype(np.int32) for array in whole)
-        return [
-            left,
-            right,
-            feature,
-            tree.threshold.copy(),
-            rows,
-            outcome,
-            mixed,
-            shares[mixed],
-            tree.max_depth,
-        ]
+        nodes = [left, right, feature, tree.threshold.copy(), rows, outcome]
+        return [*nodes, mixed, shares[mixed], tree.max_depth]
 
     def _keep(self, grown: Iterable[list[Any]]) -> None:
         *arrays, mixed, shares, depths = zip(*grown, strict=True)
@@ -150,33 +157,11 @@ class Trees(Derives, Classifier):
         self._derived = []
         self._ready()
 
-    def _derive(self) -> list[Any]:
-        """scikit-learn's compiled walker for each tree. It trusts the arrays, as ``check_state`` vouches."""
-        return [self._walker(slice(*ends)) for ends in pairwise(self.roots_.tolist())]
+    def _derive(self) -> Traversal:
+        thresholds = (self.threshold_ - self.origin_[self.feature_]) / self.unit_[self.feature_]
+        return Traversal(self.left_, self.right_, self.feature_, thresholds, self.roots_, self.n_features_in_)
 
-    def _walker(self, part: slice) -> Any:
-        tree_type, node_type = _pickled_form()
-        nodes = np.zeros(part.stop - part.start, node_type)
-        nodes["left_child"], nodes["right_child"] = self.left_[part], self.right_[part]
-        nodes["feature"] = feature = self.feature_[part]
-        nodes["threshold"] = (self.threshold_[part] - self.origin_[feature]) / self.unit_[feature]
-        tree = tree_type(self.n_features_in_, np.ones(1, np.intp), 1)
-        values = np.zeros((len(nodes), 1, 1))
-        tree.__setstate__({"max_depth": 0, "node_count": len(nodes), "nodes": nodes, "values": values})
-        return tree
-
-    def _votes(self, X: np.ndarray) -> np.ndarray:
-        """The trees' mean class shares, of shape (rows, classes)."""
-        X = self._as_split(X)
-        leaves = np.stack([tree.apply(X) for tree in self._ready()]) + self.roots_[:-1, None]
-        outcomes = self.outcome_.take(leaves).T.ravel()
-        starts = np.arange(0, leaves.size + 1, len(leaves), dtype=np.int32)
-        chosen = csr_array((np.ones(leaves.size), outcomes, starts), shape=(len(X), len(self.shares_)))
-        return chosen @ self.shares_ / len(leaves)
-
-
-@cache
-def _pickled_form() -> tuple[Any, np.dtype]:
-    """The class and the node type with which the installed scikit-learn rebuilds a pickled tree."""
-    tree_type, _, state = DecisionTreeClassifier(random_state=0).fit([[0]], [0]).tree_.__reduce__()
-    return tree_type, state["nodes"].dtype
+    def _leaves(self, X: np.ndarray) -> np.ndarray:
+        """The node that each row reaches in each tree; shape (rows, trees)."""
+        X = self._rescaled(X)
+        return self._ready().leaves(X if X.itemsize == 1 else as_float32(X))
