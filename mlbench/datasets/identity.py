@@ -17,8 +17,10 @@ DIGITS = 16
 
 def source_hash(spec: Component) -> str:
     """Covers the content of the user's files, not their names. Built-in data is fixed by its checksums."""
-    check_options(spec.params)
+    check_options(spec)
     digest = xxh3_128(spec.target.encode())
+    if spec.payload is not None:
+        digest.update(spec.payload.digest.encode())
     for key in PATH_KEYS:
         if spec.params.get(key) is not None:
             path = existing_file(spec.params[key]).resolve()
@@ -36,17 +38,23 @@ def _file_digest(path: Path, size: int, *times: int) -> bytes:
 
 def data_hash(data: Dataset) -> str:
     """Covers every value and label of the training and test rows, in their order."""
-    parts: tuple[Any, ...] = (data.X_train, data.y_train, data.X_test, data.y_test)
-    pieces = []
-    for part in parts:
-        if not hasattr(part, "columns"):
-            pieces.append(part)
-        elif len(part) < MANY_ROWS:  # pandas is slow to hand out thousands of columns one by one
-            pieces.append(part.select_dtypes("number").to_numpy())
-            pieces += [column for _, column in part.select_dtypes(exclude="number").items()]
-        else:
-            pieces += [column for _, column in part.items()]
-    return xxh3_128(b"".join(map(_array_digest, pieces))).hexdigest()[:DIGITS]
+    digest = xxh3_128()
+    for part in (data.X_train, data.y_train, data.X_test, data.y_test):
+        for values in _columns(part) if hasattr(part, "columns") else [part]:
+            digest.update(_array_digest(values))
+    return digest.hexdigest()[:DIGITS]
+
+
+def _columns(frame: Any) -> list[Any]:
+    frame = type(frame)(frame, copy=False)  # without attrs, which pandas would copy for each column
+    if len(frame) >= MANY_ROWS:
+        return [column for _, column in frame.items()]
+    # pandas is slow to hand out thousands of columns one by one
+    is_text = [kind.kind == "O" for kind in frame.dtypes]
+    if not any(is_text):
+        return [frame.to_numpy()]
+    numbers = frame.take([i for i, text in enumerate(is_text) if not text], axis=1)
+    return [numbers.to_numpy(), *(frame[name] for name in frame.columns[is_text])]
 
 
 def _array_digest(values: Any) -> bytes:
@@ -56,7 +64,7 @@ def _array_digest(values: Any) -> bytes:
     if values.dtype.kind == "O":  # text: hash each distinct value once
         import pandas as pd
 
-        text = pd.Categorical(values)
+        text = values.array if values.dtype == "category" else pd.Categorical(values)
         digest.update(repr(text.categories.tolist()).encode())
         values = text.codes
     array = np.ascontiguousarray(values)

@@ -1,27 +1,54 @@
 """A data set's config -> its training and test rows."""
 
 import inspect
-from collections.abc import Callable
 from dataclasses import replace
 from pkgutil import resolve_name
 
 import numpy as np
 
 from mlbench.datasets.options import SPLIT_KEYS, check_options
-from mlbench.datasets.splits import Splitter, select
-from mlbench.datasets.wording import listing
+from mlbench.datasets.splits import TimeSplitter, join, select, splitter_for
+from mlbench.datasets.wording import counted, listing
 from mlbench.schema import Component, Dataset, UserError
+
+SURELY_TESTED = 10  # a class that a random split would test this many rows of
 
 
 def load(spec: Component, *, seed: int = 0, fold: int | None = None, evaluate: str = "test") -> Dataset:
-    """Read the source, split it, cut it to size and put it in order, as docs/data.md describes."""
-    check_options(spec.params)
-    train_size, test_size, shuffle, folds = (spec.params.get(key) for key in SPLIT_KEYS)
+    return split(read(spec, seed), spec, seed=seed, fold=fold, evaluate=evaluate)
+
+
+def is_generated(spec: Component) -> bool:
+    """Whether ``read`` gives other rows for another seed."""
+    return "seed" in inspect.signature(resolve_name(spec.target)).parameters
+
+
+def read(spec: Component, seed: int = 0) -> Dataset:
+    """The source, before any split is drawn. ``_target_`` gets the sizes and the seed only if it asks."""
+    check_options(spec)
     reader = resolve_name(spec.target)
-    data = _read(reader, spec, seed)
-    splitter = Splitter(data, seed)
-    fixed = len(data.y_test) > 0
-    train, test = np.arange(len(data.y_train)), np.arange(len(data.y_test))
+    offered = {key: spec.params.get(key) for key in SPLIT_KEYS} | {"seed": seed}
+    accepted = inspect.signature(reader).parameters
+    arguments = {key: value for key, value in offered.items() if key in accepted}
+    arguments |= {key: value for key, value in spec.params.items() if key not in SPLIT_KEYS}
+    if spec.payload is not None:
+        arguments["path"] = spec.payload.load()
+    data = reader(**arguments)
+    if not isinstance(data, Dataset):
+        raise UserError(f"{spec.target} must return a mlbench.schema.Dataset, not {type(data).__name__}")
+    return replace(data, facts={"rows": len(data.y_train) + len(data.y_test)} | data.facts)
+
+
+def split(
+    source: Dataset, spec: Component, *, seed: int = 0, fold: int | None = None, evaluate: str = "test"
+) -> Dataset:
+    """Split the source, cut it to size and put it in order, as docs/data.md describes."""
+    train_size, test_size, shuffle, folds = (spec.params.get(key) for key in SPLIT_KEYS)
+    splitter = splitter_for(source, seed)
+    fixed, by_time = len(source.y_test) > 0, isinstance(splitter, TimeSplitter)
+    train, test = splitter.all_rows(), np.arange(len(source.y_test))
+    if isinstance(splitter, TimeSplitter) and not fixed and spec.params.get("time") is None:
+        _check_classes_over_time(splitter, source.facts.get("time"), folds)
     if folds:
         train, test = splitter.fold(train, fold or 0, folds)
     elif not fixed:
@@ -31,28 +58,54 @@ def load(spec: Component, *, seed: int = 0, fold: int | None = None, evaluate: s
         train, test = splitter.validation(train)
     fixed_test = fixed and not folds and evaluate != "validation"
     test = test[:test_size] if fixed_test else splitter.subset(test, test_size)
-    if shuffle or (shuffle is None and not fixed):
+    if shuffle or (shuffle is None and not fixed and not by_time):
         train = splitter.shuffled(train)
+    data = select(source, train, test, fixed_test=fixed_test)
     if data.notes:
-        tested = data.y_test[test] if fixed_test else splitter.classes_of(test)
+        tested = data.y_test if fixed_test else splitter.classes_of(test)
         data = replace(data, notes=data.notes + _class_notes(splitter.classes_of(train), tested))
-    data = select(data, train, test, fixed_test=fixed_test)
-    if "seed" in inspect.signature(reader).parameters:  # generated: another seed makes other rows
+    if is_generated(spec):  # other rows need other ids
         data = replace(data, test_ids=data.test_ids + (seed % 2**31 << 32))
-    if data.image_shape and data.bounds is None:  # pixels share one scale, measured on the training rows
-        low, high = float(np.min(data.X_train)), float(np.max(data.X_train))
-        data = replace(data, bounds=(low, high if high > low else low + 1))
-    return data
+    return _with_bounds(data)
 
 
-def _read(reader: Callable[..., object], spec: Component, seed: int) -> Dataset:
-    """Call the config's ``_target_``. It gets the sizes and the seed only if it asks for them."""
-    offered = {key: spec.params.get(key) for key in SPLIT_KEYS} | {"seed": seed}
-    wanted = {key: value for key, value in offered.items() if key in inspect.signature(reader).parameters}
-    data = reader(**wanted | {key: value for key, value in spec.params.items() if key not in SPLIT_KEYS})
-    if not isinstance(data, Dataset):
-        raise UserError(f"{spec.target} must return a mlbench.schema.Dataset, not {type(data).__name__}")
-    return data
+def whole(source: Dataset) -> Dataset:
+    """Every row as a training row, in order of time or else of the file, and no test rows."""
+    data = join(source)
+    times = data.times_train
+    order = np.arange(len(data.y_train)) if times is None else np.argsort(times, kind="stable")
+    return _with_bounds(select(data, order, order[:0]))
+
+
+def _with_bounds(data: Dataset) -> Dataset:
+    """Pixels share one scale, measured on the training rows."""
+    if not data.image_shape or data.bounds is not None:
+        return data
+    low, high = float(np.min(data.X_train)), float(np.max(data.X_train))
+    return replace(data, bounds=(low, high if high > low else low + 1))
+
+
+def _check_classes_over_time(splitter: TimeSplitter, column: str | None, folds: int | None) -> None:
+    """Classes that come and go with time may be drift, or only the order in which they were collected."""
+    rows = splitter.all_rows()
+    earlier, later = np.split(splitter.classes[rows], splitter.cuts(rows, folds)[:1])
+    before, after = (np.bincount(part, minlength=len(splitter.labels)) for part in (earlier, later))
+    gaps = {
+        "training": before == 0,
+        "test": (after == 0) & (before * len(later) >= SURELY_TESTED * len(rows)),
+    }
+    for side, absent in gaps.items():
+        if absent.any():
+            raise UserError(
+                f"the rows are in order of {column}, so the last {counted(len(later), 'row')} would be "
+                f"tested, but that leaves no {side} row of {listing(splitter.labels[absent], 5)}. To test on "
+                f"later rows all the same, set dataset.time={_as_override(column)}; for a random split, set "
+                "dataset.time=false"
+            )
+
+
+def _as_override(column: str | None) -> str:
+    return f"[{column.replace(', ', ',')}]" if column and ", " in column else str(column)
 
 
 def _class_notes(train: np.ndarray, test: np.ndarray) -> tuple[str, ...]:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from mlbench.schema import UserError
+from mlbench.schema import Component, UserError
 
 SPLIT_KEYS = ("train_size", "test_size", "shuffle", "folds")
 PATH_KEYS = ("path", "test_path")
 
 
-def check_options(params: dict[str, Any]) -> None:
+def check_options(spec: Component) -> None:
+    params = spec.params
     for key, least in (("train_size", 1), ("test_size", 1), ("folds", 2)):
         if (value := params.get(key)) is not None and not _is_whole(value, least):
             raise UserError(f"dataset.{key} must be a whole number of at least {least}, not {value!r}")
@@ -24,7 +25,7 @@ def check_options(params: dict[str, Any]) -> None:
         raise UserError(
             f"dataset.image_shape must be [height,width] or [height,width,channels], not {shape!r}"
         )
-    if "path" in params and params["path"] is None:
+    if "path" in params and params["path"] is None and spec.payload is None:
         raise UserError("dataset=file needs dataset.path=FILE, and dataset.target=COLUMN to name its labels")
     if params.get("folds") and params.get("test_path"):
         raise UserError("dataset.folds and dataset.test_path both choose the test rows: give only one")

@@ -16,9 +16,10 @@ from mlbench.datasets.tables.arrays import PART
 from mlbench.datasets.tables.features import matching_columns
 from mlbench.datasets.tables.frame import read_frame
 from mlbench.datasets.tables.identifiers import ID_NAME
-from mlbench.datasets.tables.labels import read_labels
-from mlbench.datasets.tables.read import read_table, read_tables
+from mlbench.datasets.tables.in_memory import from_frame, from_pair
+from mlbench.datasets.tables.read import clean, read_table, read_tables
 from mlbench.datasets.tables.table import Options, Table, loosely, unnamed
+from mlbench.datasets.tables.target import read_labels
 from mlbench.datasets.tables.words import Words
 from mlbench.datasets.wording import counted, listing
 from mlbench.schema import Dataset, UserError
@@ -28,7 +29,7 @@ TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average|median|sd|std|stdev|min|
 
 
 def read_dataset(
-    path: str,
+    path: Any,
     target: str | int | None = None,
     test_path: str | None = None,
     group: str | int | None = None,
@@ -41,7 +42,7 @@ def read_dataset(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Dataset:
-    """The arguments are the ``dataset.*`` keys of docs/data.md."""
+    """The arguments are the ``dataset.*`` keys of docs/data.md. ``path`` may be a DataFrame or ``(X, y)``."""
     expected: tuple[str, ...] = () if target is None else (str(target),)
     options = Options(expected, header, decimal, None if sheet is None else str(sheet), encoding)
 
@@ -53,7 +54,13 @@ def read_dataset(
             - _named(table, categorical, "categorical")
         )
 
-    tables = read_tables(path, replace(options, numeric=numeric))
+    if isinstance(path, pd.DataFrame):
+        tables = [clean(from_frame(path))]
+    elif isinstance(path, tuple | list):
+        table, target = from_pair(*path)
+        tables = [clean(table)]
+    else:
+        tables = read_tables(path, replace(options, numeric=numeric))
     first = tables[0]
     if test_path is not None:
         if len(tables) > 1:
@@ -93,7 +100,8 @@ def read_dataset(
         shape = shape or (first.block.shape[1:] if first.block.ndim in (3, 4) else None)
         notes.append(f"Samples of shape {first.block.shape[1:]}, {first.block.dtype}")
     else:
-        candidates = [name for name in first.columns if name not in {label, subject, *dropped}]
+        candidates = [name for name in first.columns if name not in {label, subject, *dropped, *first.index}]
+        categories |= set(first.categorical)
         if shape:  # a pixel that never changes is still a pixel
             index = unnamed(0) if first.has_header else None
             kept |= {name for name in candidates if name != index and not ID_NAME.fullmatch(name)}
@@ -108,6 +116,14 @@ def read_dataset(
         "feature_names": names,
         "image_shape": shape,
         "train_ids": np.flatnonzero(rows[0]),
+        "facts": {
+            "target": label,
+            "group": subject,
+            "time": None,
+            "text": [],
+            "columns": list(names or ()),
+            "left_out": {} if first.block is not None else features.left_out,
+        },
     }
     if subject is not None:
         about["groups_train"] = _groups(tables, rows, subject, notes)

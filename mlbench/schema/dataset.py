@@ -20,7 +20,8 @@ class Dataset:
     ``test_ids`` names each test row within its source, so that repeats over the same rows can be recognised.
     Test rows that share a number in ``test_groups`` are not independent. ``test_times`` is each test row's
     rank in time, if the rows have an order in time; training rows are then earlier, and in that order. Both
-    mean the same in every fold. ``facts`` are JSON values for the report, such as the target's name.
+    mean the same in every fold. ``groups_train`` and ``times_train`` are the same for the training rows.
+    ``facts`` are JSON values for the report, such as the target's name.
     """
 
     X_train: Rows
@@ -36,4 +37,5 @@ class Dataset:
     train_ids: np.ndarray | None = None
     test_groups: np.ndarray | None = None
     test_times: np.ndarray | None = None
+    times_train: np.ndarray | None = None
     facts: dict[str, Any] = field(default_factory=dict)

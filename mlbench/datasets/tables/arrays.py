@@ -3,13 +3,14 @@
 import math
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from mlbench.datasets.files import MAX_FILE_BYTES, check_size
-from mlbench.datasets.tables.table import Table
+from mlbench.datasets.tables.table import Table, plain_table
 from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
 
@@ -70,4 +71,4 @@ def _table(path: Path, arrays: dict[str, np.ndarray]) -> Table:
         raise UserError(f"the arrays of {path.name} should have {rows:,} rows each, unlike {listing(others)}")
     notes = [f"Left out, as they do not have one value a row: {listing(others)}"] if others else []
     cells = {name: pa.chunked_array([pa.array(array, from_pandas=True)]) for name, array in columns.items()}
-    return Table(path, cells, block=block, notes=notes)
+    return replace(plain_table(path, cells, block=block), notes=notes)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbench.datasets.parallel import each
+from mlbench.datasets.parallel import parallel_map
 from mlbench.datasets.tables.identifiers import ID_NAME, numbers_the_rows, only_rise_or_fall
 from mlbench.datasets.tables.numbers import BLANKS, HEAD, read_numbers, strays
 from mlbench.datasets.tables.table import Options, Table
@@ -50,7 +50,7 @@ def choose_features(
             return _text_problem(table, name)  # even if kept: a stray word must not make numbers categories
         return None if name in keep else _number_problem(name, parsed.columns[name])
 
-    reasons = zip(guessed, each(problem, guessed, len(table)), strict=True)
+    reasons = zip(guessed, parallel_map(problem, guessed, len(table)), strict=True)
     left_out |= {name: reason for name, reason in reasons if reason and name not in keep}
     numbers = {name: values for name, values in parsed.columns.items() if name not in left_out}
     text = [name for name in names if name not in numbers and name not in left_out]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlbench.datasets.parallel import each
+from mlbench.datasets.parallel import parallel_map
 from mlbench.datasets.tables.features import (
     Features,
     choose_features,
@@ -14,8 +14,8 @@ from mlbench.datasets.tables.features import (
     layout_of,
     matching_columns,
 )
-from mlbench.datasets.tables.labels import Labels
 from mlbench.datasets.tables.table import Options, Table, loosely
+from mlbench.datasets.tables.target import Labels
 from mlbench.datasets.tables.words import Words, folded
 from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
@@ -49,7 +49,7 @@ def read_frame(
     def words(name: str) -> Words:
         return Words.of(*(part.columns[name] for part in parts)).without_missing().in_one_case(trained)
 
-    text = dict(zip(features.text, each(words, features.text, trained), strict=True))
+    text = dict(zip(features.text, parallel_map(words, features.text, trained), strict=True))
     codes = columns | {name: column.codes for name, column in text.items()}
     classes = labels.codes[:trained]
     telling = [name for name in names if name not in keep and _pair_off(codes[name][:trained], classes)]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbench.datasets.parallel import each
+from mlbench.datasets.parallel import parallel_map
 from mlbench.datasets.tables.table import Options, Table
 from mlbench.schema import UserError
 
@@ -58,7 +58,7 @@ def read_numbers(table: Table, names: list[str], options: Options, usual: str | 
         pieces = [chunk.to_numpy(zero_copy_only=False) for chunk in table.columns[name].chunks]
         return {None: np.concatenate([np.empty(0), *pieces], out=block[name])}
 
-    readings = dict(zip(names, each(read, names, len(table)), strict=True))
+    readings = dict(zip(names, parallel_map(read, names, len(table)), strict=True))
     shown = {style for ways in readings.values() if len(ways) == 1 for style in ways if style}
     shown |= {table.decimal} if table.decimal else set()
     decimal = options.decimal or (next(iter(shown)) if len(shown) == 1 else None if shown else usual)
@@ -75,7 +75,7 @@ def read_numbers(table: Table, names: list[str], options: Options, usual: str | 
                     f"set {options.prefix}decimal=point or {options.prefix}decimal=comma"
                 )
             columns[name] = ways[decimal or "point"]
-    each(lambda name: _check_values(table, name, columns[name]), columns, len(table))
+    parallel_map(lambda name: _check_values(table, name, columns[name]), columns, len(table))
     return Numbers(columns, decimal)
 
 

@@ -15,9 +15,9 @@ from python_calamine import CalamineError
 from mlbench.datasets.files import check_size, existing_file
 from mlbench.datasets.tables.arrays import read_arrays
 from mlbench.datasets.tables.delimited import read_delimited
-from mlbench.datasets.tables.table import Options, Table, column_names, tidy
+from mlbench.datasets.tables.table import Options, Table, column_names, plain_table, tidy
 from mlbench.datasets.tables.workbook import read_workbook
-from mlbench.datasets.wording import counted, listing
+from mlbench.datasets.wording import counted
 from mlbench.schema import UserError
 
 UNSUPPORTED = (".xls", ".ods", ".npy", ".json", ".jsonl", ".gz", ".zip", ".pkl", ".feather", ".h5", ".arff")
@@ -46,7 +46,7 @@ def read_tables(name: object, options: Options) -> list[Table]:
         raise
     except DAMAGE as error:
         raise UserError(f"{path} cannot be read as a {suffix or 'text'} file: {error}") from None
-    return [_clean(table) for table in tables]
+    return [clean(table) for table in tables]
 
 
 def read_table(name: object, options: Options) -> Table:
@@ -62,14 +62,17 @@ def _read_parquet(path: Path) -> Table:
         table = file.read()
     table.validate(full=True)
     columns = dict(zip(column_names(table.column_names, table.num_columns), table.columns, strict=True))
-    nested = [name for name, cells in columns.items() if cells.type.num_fields or "binary" in str(cells.type)]
-    notes = [f"Left out, as they hold lists, records or bytes: {listing(nested)}"] if nested else []
-    return Table(path, {name: cells for name, cells in columns.items() if name not in nested}, notes=notes)
+    about = table.schema.pandas_metadata or {}
+    names = dict(zip(table.column_names, columns, strict=True))
+    coded = [
+        column["field_name"] for column in about.get("columns", ()) if column["pandas_type"] == "categorical"
+    ]
+    index = [name for name in about.get("index_columns", ()) if isinstance(name, str)]
+    categorical, index = ([names[name] for name in fields if name in names] for fields in (coded, index))
+    return plain_table(path, columns, categorical=categorical, index=index)
 
 
-def _clean(table: Table) -> Table:
-    columns = {name: _plain(cells) for name, cells in table.columns.items()}
-    table = replace(table, columns=columns)
+def clean(table: Table) -> Table:
     if table.separator or table.path.suffix.lower().startswith(".xls"):  # typed formats have no such rows
         filled = table.filled() > 0
         if gaps := int((~np.trim_zeros(filled)).sum()):
@@ -79,19 +82,6 @@ def _clean(table: Table) -> Table:
     if not len(table) or (table.block is not None and not table.block.size):
         raise UserError(f"{table.path} has no rows of data")
     return replace(table, positions=None)
-
-
-def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Whole numbers, floats or strings."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.cast(cells.type.value_type)
-    if pa.types.is_decimal(cells.type) or pa.types.is_float16(cells.type):
-        return cells.cast(pa.float64())
-    return (
-        cells
-        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type)
-        else cells.cast(pa.string())
-    )
 
 
 def _repeated_headers(table: Table) -> np.ndarray:

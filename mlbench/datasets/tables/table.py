@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
@@ -42,6 +43,8 @@ class Table:
     decimal: str | None = None  # the mark in columns that the reader has converted
     block: np.ndarray | None = None
     notes: list[str] = field(default_factory=list)
+    categorical: Collection[str] = ()  # columns that the source itself declares to be categories
+    index: Collection[str] = ()  # columns that were a DataFrame's index
     positions: np.ndarray | None = None  # of its rows in the file, once some have been left out
 
     def __len__(self) -> int:
@@ -81,7 +84,7 @@ class Table:
 
     def find(self, wanted: object, option: str) -> str:
         """The column that the user means by a name, or by a position from 0 (from the end if negative)."""
-        names = list(self.columns)
+        names = [name for name in self.columns if name not in self.index]
         if found := self.match([str(wanted)]):
             return found[str(wanted)]
         if re.fullmatch(r"-?[0-9]+", str(wanted)) and -len(names) <= int(str(wanted)) < len(names):
@@ -106,6 +109,32 @@ class Table:
         if self.has_header:
             return f"Its columns are: {listing(self.columns, 40)}"
         return f"It has no header, and its columns are numbered 0 to {len(self.columns) - 1}"
+
+
+def plain_table(path: Path, columns: dict[str, pa.ChunkedArray], **about: Any) -> Table:
+    """A table of typed columns, as whole numbers, floats or strings. Any that cannot be are left out."""
+    plain = {name: cells for name in columns if (cells := _plain(columns[name])) is not None}
+    others = [name for name in columns if name not in plain]
+    notes = [f"Left out, as they hold neither numbers nor text: {listing(others)}"] if others else []
+    return Table(path, plain, notes=notes, **about)
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    kind = cells.type
+    if isinstance(kind, pa.BaseExtensionType) or kind.num_fields or "binary" in str(kind):
+        return None
+    if pa.types.is_duration(kind):
+        return pc.divide(cells.cast(pa.int64()), {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit])
+    if pa.types.is_decimal(kind) or pa.types.is_float16(kind):
+        return cells.cast(pa.float64())
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        return cells
+    try:
+        return cells.cast(pa.string())
+    except pa.ArrowNotImplementedError:
+        return None
 
 
 def tidy(text: str) -> str:

@@ -32,10 +32,15 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         scaling: str = "standard",
         bounds: tuple[float, float] | None = None,
         feature_names: Sequence[str] | None = None,
+        categories: str = "one_hot",
     ) -> None:
         self.scaling = scaling
         self.bounds = bounds
         self.feature_names = feature_names
+        self.categories = categories
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"categories": "one_hot"} | state)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         check_choice("scaling", self.scaling, ("none", "range", "standard"))
@@ -78,7 +83,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         unit = (np.where(missing, fill, column.astype(np.float64, copy=False)) - low) / (high - low)
         return fill, low + (high - low) * unit.mean(), (high - low) * unit.std()
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Any:
         X = X if hasattr(X, "columns") else np.asarray(X)
         if X.ndim != 2 or X.shape[1] != self.n_features_in_:
             raise ValueError(f"the rows have shape {X.shape}, but {self.n_features_in_} columns were fitted")
@@ -89,6 +94,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             raise ValueError("the rows must be a DataFrame, since text columns were fitted")
         if self.bounds is not None and self.scaling != "range":
             return X.to_numpy(np.float64) if is_table else X
+        if self.categories == "native":
+            return self._native(X)
         width = len(self.fill_)
         dtype = np.float32 if not is_table and X.dtype == np.uint8 else np.float64
         rows = np.zeros((len(X), width + sum(map(len, self.categories_))), dtype)
@@ -101,6 +108,21 @@ class Preprocessor(TransformerMixin, BaseEstimator):
                 seen = np.flatnonzero(place >= 0)
                 out.reshape(-1)[seen * out.shape[1] + place[seen]] = 1
         return rows
+
+    def _native(self, X: Any) -> Any:
+        import pandas as pd
+
+        numbers = np.asarray(X.take(self._number_columns(), axis=1), np.float64)
+        numbers = (numbers - self.offset_) / self.scale_
+        if not self.text_columns_:
+            return numbers
+        columns = list(numbers.T)
+        for column, categories in zip(self.text_columns_, self.categories_, strict=True):
+            codes, values = _factorize(X.iloc[:, column])
+            place = {category: i for i, category in enumerate(categories)}
+            codes = np.array([place.get(value, len(place)) for value in values])[codes]
+            columns.append(pd.Categorical.from_codes(codes, range(len(place) + 1)))
+        return pd.DataFrame({f"f{i}": column for i, column in enumerate(columns)})
 
     def _number_blocks(self, X: Any) -> Iterator[tuple[int, np.ndarray]]:
         """The first row of each block, and its number columns."""
@@ -150,6 +172,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names of the output's columns; ``island=Dream`` for a category."""
         names = [self.columns_[i] for i in self._number_columns()]
+        if self.categories == "native":
+            return np.array(names + [self.columns_[i] for i in self.text_columns_], dtype=object)
         for column, categories in zip(self.text_columns_, self.categories_, strict=True):
             names += [f"{self.columns_[column]}={category or '(missing)'}" for category in categories]
         return np.array(names, dtype=object)
