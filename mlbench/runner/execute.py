@@ -1,32 +1,37 @@
 """One case, from its settings to its record, in this process."""
 
-import random
 import sys
 import time
 import traceback
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_X_y
+from sklearn.pipeline import Pipeline
 
 from mlbench.datasets.identity import data_hash
-from mlbench.models.common.threads import one_blas_thread
+from mlbench.datasets.load import whole
+from mlbench.datasets.splits import take
+from mlbench.models.common.wrappers import unwrap
 from mlbench.results.record import jsonable
-from mlbench.results.scores import score
+from mlbench.results.scores import fill_scores
 from mlbench.runner import measure, provenance
-from mlbench.runner.build import MissingTorch, build, resolve
+from mlbench.runner.answers import completed, require_probabilities
+from mlbench.runner.build import MissingExtra, build, resolve, takes
 from mlbench.runner.checkpoints import checkpoint_dir
 from mlbench.runner.checks import check_cases, check_settings, take_data
+from mlbench.runner.explainability import explainability
 from mlbench.runner.job import MODEL_FILE, NOT_SAVED, Job
-from mlbench.runner.trial import Outcome, Trial, predict, take
+from mlbench.runner.protocols.batch import train
+from mlbench.runner.sizes import parameters
+from mlbench.runner.trial import Outcome, Trial, predict
 from mlbench.runner.tuning import tune, with_params
-from mlbench.schema import Predictions, Result, Unsupported, UserError
+from mlbench.runner.warm_up import ready
+from mlbench.schema import Case, Dataset, Predictions, Result, Unsupported, UserError
 
 PROGRESS_SECONDS = 0.2
+PROBE_ERRORS = "probe_errors"  # the key in a record's details
 
 Send = Callable[[tuple[Any, ...]], None]
 
@@ -45,16 +50,26 @@ def answer(request: tuple[Any, ...], send: Send) -> None:
             send(("done", record, predictions))
 
 
-def execute(job: Job, record: Result, send: Send) -> Predictions | None:
-    """Fill in ``record``, whatever happens. ``send`` tells the supervisor how far the case is."""
+def source_of(case: Case) -> Dataset:
+    from mlbench.datasets.load import read
+
+    return read(case.dataset, case.seed)
+
+
+def execute(
+    job: Job, record: Result, send: Send, keep: Callable[[Pipeline], object] | None = None
+) -> Predictions | None:
+    """Fill in ``record``, whatever happens.
+
+    ``send`` tells the supervisor how far the case is. ``keep`` is given the fitted pipeline.
+    """
     predictions = None
     try:
-        predictions = _run(job, record, send)
-        record.status = "ok"
-    except (Unsupported, MissingTorch) as reason:
+        predictions = _run(job, record, send, keep)
+    except (Unsupported, MissingExtra) as reason:
         record.status, record.error = "skipped", str(reason)
-        if isinstance(reason, MissingTorch):  # so that resume tries it again
-            record.details["missing"] = "torch"
+        if isinstance(reason, MissingExtra):  # so that resume tries it again
+            record.details["missing"] = reason.extra
     except UserError as error:
         record.error = str(error)
     except MemoryError as error:
@@ -62,25 +77,34 @@ def execute(job: Job, record: Result, send: Send) -> Predictions | None:
     except Exception as error:
         traceback.print_exc()
         record.error = f"{type(error).__name__}: {error}"
-    record.details = jsonable(record.details)
-    record.environment["versions"] |= provenance.loaded_versions(job.case)
+    _finish(record, job.case)
     return predictions
 
 
-def _run(job: Job, record: Result, send: Send) -> Predictions:
+def _finish(record: Result, case: Case) -> None:
+    record.details = jsonable(record.details)
+    record.environment["versions"] |= provenance.loaded_versions(case)
+
+
+def _run(job: Job, record: Result, send: Send, keep: Callable[[Pipeline], object] | None) -> Predictions:
     case = job.case
+    record.target_class = case.model.target
     check_settings(case)
-    random.seed(case.seed)  # for a model that takes no random_state
-    np.random.seed(case.seed)
-    _warm_up()
-    _ready_torch(job, record)
+    if gpu := ready(case, job.threads):
+        record.environment["gpu"] = gpu
     send(("started",))
-    data = take_data(case)
+    protocol = build(case.protocol)
+    if case.calibrate and not getattr(protocol, "calibrates", False):
+        raise Unsupported(
+            f"calibrate=true needs rows to hold out, and protocol={case.protocol.name} has none"
+        )
+    data = whole(source_of(case)) if getattr(protocol, "uses_all_rows", False) else take_data(case)
     record.data_hash, record.n_train, record.n_test = data_hash(data), len(data.y_train), len(data.y_test)
+    record.data_facts = jsonable(data.facts)
     send(("loaded", record))
 
-    protocol = build(case.protocol)
     trial = Trial(case, data, job.threads, _watcher(send))
+    require_probabilities(trial)
     if case.tune:
         record.details["tuning"] = tune(trial, protocol)
         trial = replace(trial, case=with_params(case, record.details["tuning"]["chosen"]))
@@ -89,29 +113,63 @@ def _run(job: Job, record: Result, send: Send) -> Predictions:
         outcome = protocol(replace(trial, checkpoint_dir=folder))
     record.peak_memory_mb = measure.peak_memory_mb()
 
-    predictions = outcome.predictions(data)
-    vars(record).update(vars(score(predictions)))
+    predictions = completed(trial, outcome)
+    record.n_test = len(data.y_test) or len(predictions.truth)
+    record.metric, record.positive = case.metric, case.positive
+    fill_scores(record, predictions, data.y_train)
     _describe(record, trial, outcome)
     if resumed:  # the time of the epochs that were left is not the model's training time
         record.train_seconds, record.details["resumed_from_checkpoint"] = None, True
-    for probe in case.meta.probes:
-        trial.watcher("probing", None)
-        record.details |= resolve(probe)(outcome.pipeline, data, case.seed)
+    _probe(record, trial, outcome.pipeline, "explain", explainability)
     if case.save_model:
-        _save(job, record, trial, outcome)
+        _save(job, record, trial, outcome.pipeline)
+    if keep:
+        keep(outcome.pipeline)
+    record.status = "ok"
+    if probes := _probes(case):
+        _finish(record, case)
+        send(("measured", record, predictions))  # it stands even if a probe hangs or crashes
+    for name, probe in probes.items():
+        _probe(record, trial, outcome.pipeline, name, probe)
     return predictions
 
 
-def _save(job: Job, record: Result, trial: Trial, outcome: Outcome) -> None:
-    """A model that cannot be saved keeps its measurements."""
+def _probes(case: Case) -> dict[str, Callable[..., dict[str, Any]]]:
+    """One that has ``uses_all_rows`` would find the same in every fold, so it runs in the first."""
+    probes = {name: resolve(name) for name in case.meta.probes}
+    return {name: p for name, p in probes.items() if not (case.fold and getattr(p, "uses_all_rows", False))}
+
+
+def _probe(record: Result, trial: Trial, pipeline: Pipeline, name: str, probe: Callable[..., Any]) -> None:
+    """A probe that fails leaves its reason, and the measurement stands."""
+    trial.watcher("probing", None)
+    try:
+        record.details |= probe(pipeline, trial.data, trial.case.seed)
+    except (Exception, SystemExit) as error:
+        traceback.print_exc()
+        record.details.setdefault(PROBE_ERRORS, {})[name] = f"{type(error).__name__}: {error}"
+
+
+def _save(job: Job, record: Result, trial: Trial, pipeline: Pipeline) -> None:
+    """A model that cannot be refitted or saved keeps its measurements."""
+    try:
+        if trial.case.refit and len(trial.data.y_test):
+            trial = replace(trial, data=whole(source_of(trial.case)))
+            with trial.timed("refitting on all rows") as timer:
+                pipeline = train(trial)
+            record.details |= {"refit_rows": len(trial.data.y_train), "refit_seconds": timer.seconds}
+        trial.watcher("saving", None)
+        save(job, record, trial.case, pipeline)
+    except (ValueError, OSError) as error:
+        record.details[NOT_SAVED] = getattr(error, "strerror", None) or str(error)
+
+
+def save(job: Job, record: Result, case: Case, pipeline: Pipeline) -> None:
+    """Write the model into the record's folder."""
     from mlbench.results.model_file import save_model
 
-    trial.watcher("saving", None)
-    info = {"id": record.id, "model": record.model, "dataset": record.dataset, "case": asdict(trial.case)}
-    try:
-        save_model(job.store.folder(record.id) / MODEL_FILE, outcome.pipeline, jsonable(info))
-    except (UserError, OSError) as error:
-        record.details[NOT_SAVED] = getattr(error, "strerror", None) or str(error)
+    info = {name: getattr(record, name) for name in ("id", "model", "dataset", "metric", "positive")}
+    save_model(job.store.folder(record.id) / MODEL_FILE, pipeline, jsonable(info | {"case": asdict(case)}))
 
 
 def _watcher(send: Send) -> Callable[[str, float | None], None]:
@@ -127,43 +185,43 @@ def _watcher(send: Send) -> Callable[[str, float | None], None]:
     return watch
 
 
-def _warm_up() -> None:
-    """Pay what any first fit in a process would: the search for BLAS, and scikit-learn's late imports."""
-    with one_blas_thread():
-        check_classification_targets(check_X_y([[0.0], [1.0]], [0, 1])[1])
-
-
-def _ready_torch(job: Job, record: Result) -> None:
-    """Pay torch's one-off costs before the timers start."""
-    if (torch := sys.modules.get("torch")) is None:
-        return
-    torch.set_num_threads(job.threads)
-    torch.manual_seed(job.case.seed)
-    if not job.case.model.target.startswith("mlbench."):
-        import_module("torch._dynamo")  # torch.optim's classes do on first use; our models avoid them
-    if job.case.hardware.device == "cuda":
-        torch.zeros(1, device="cuda")
-        record.environment["gpu"] = torch.cuda.get_device_name()
-
-
 def _describe(record: Result, trial: Trial, outcome: Outcome) -> None:
-    pipeline, model, data = outcome.pipeline, outcome.pipeline[-1], trial.data
-    rows = slice(None) if outcome.train_rows is None else outcome.train_rows
-    record.n_train = len(data.y_train[rows])
+    pipeline, data, case = outcome.pipeline, trial.data, trial.case
+    model = unwrap(pipeline["model"])
+    rows = np.arange(len(data.y_train)) if outcome.train_rows is None else outcome.train_rows
+    record.n_train = len(rows)
     record.train_seconds, record.test_seconds = outcome.train_seconds, outcome.test_seconds
-    record.latency_ms = measure.one_row_ms(trial, lambda row, _: predict(pipeline, row))
+    asked = data if len(data.y_test) else replace(data, X_test=data.X_train, y_test=data.y_train)
+    record.latency_ms = measure.one_row_ms(replace(trial, data=asked), lambda row, _: predict(pipeline, row))
     record.model_bytes = measure.model_bytes(pipeline)
-    record.parameters = _whole(getattr(model, "n_parameters_", None))
-    record.epochs = _whole(getattr(model, "n_epochs_", None))
+    record.parameters = parameters(model)
+    record.epochs = None if (epochs := getattr(model, "n_epochs_", None)) is None else int(epochs)
     record.simd = getattr(model, "simd_", None)
     record.device = str(getattr(model, "device", None) or "cpu")
-    record.details = getattr(model, "details_", {}) | outcome.details | record.details
-    if trial.case.train_accuracy:
+    record.effective_params = effective_params(model, case.model.params)
+    record.randomised = _is_randomised(case)
+    for _, step in pipeline.steps:
+        record.details = getattr(step, "details_", {}) | record.details
+    record.details |= outcome.details
+    if case.train_accuracy:
         trial.watcher("scoring the training rows", None)
-        record.train_accuracy = float(
-            np.mean(predict(pipeline, take(data.X_train, rows)) == data.y_train[rows])
-        )
+        predicted = predict(pipeline, take(data.X_train, rows))
+        record.train_accuracy = float(np.mean(predicted == data.y_train[rows]))
 
 
-def _whole(value: Any) -> int | None:
-    return None if value is None else int(value)
+def effective_params(model: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """Every setting of the model, defaults and those that the harness supplied included."""
+    if not hasattr(model, "get_params"):
+        return jsonable(given)
+    return jsonable({name: _setting(value) for name, value in model.get_params().items()})
+
+
+def _setting(value: Any) -> Any:
+    """An estimator among the settings goes by its class's name, as its own settings are listed too."""
+    if hasattr(value, "get_params"):
+        return f"{type(value).__module__}.{type(value).__qualname__}"
+    return list(map(_setting, value)) if isinstance(value, list | tuple) else value
+
+
+def _is_randomised(case: Case) -> bool:
+    return takes(case.model, "random_state") if case.meta.randomised is None else case.meta.randomised

@@ -9,11 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from mlbench.runner.trial import Trial, take
+import cloudpickle
+import numpy as np
+
+from mlbench.datasets.splits import take
+from mlbench.runner.trial import Trial
 
 MOST_CALLS = 25
 ENOUGH_CALLS = 3
-ENOUGH_SECONDS = 0.05
+ENOUGH_SECONDS = 0.003
 
 
 def one_row_ms(trial: Trial, call: Callable[[Any, Any], object]) -> float:
@@ -21,11 +25,11 @@ def one_row_ms(trial: Trial, call: Callable[[Any, Any], object]) -> float:
     X, y = trial.data.X_test, trial.data.y_test
     times: list[float] = []
     for i in range(min(MOST_CALLS, len(y))):
-        row, label = take(X, slice(i, i + 1)), y[i : i + 1]
+        row, label = take(X, np.array([i])), y[i : i + 1]
         with trial.timed() as timer:
             call(row, label)
         times.append(timer.seconds)
-        if len(times) >= ENOUGH_CALLS and sum(times[1:]) > ENOUGH_SECONDS:
+        if len(times) >= ENOUGH_CALLS and sum(times) - times[0] > ENOUGH_SECONDS:
             break
     return 1000 * statistics.median(times)
 
@@ -40,8 +44,8 @@ def model_bytes(model: Any) -> int | None:
             self.size += memoryview(chunk).nbytes
 
     counter = Counter()
-    with suppress(pickle.PicklingError, TypeError, AttributeError):
-        pickle.dump(model, counter, protocol=5)
+    with suppress(pickle.PicklingError, TypeError, AttributeError, ValueError):
+        cloudpickle.dump(model, counter, protocol=5)
         return counter.size
     return None
 

@@ -9,33 +9,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_regressor
 from sklearn.pipeline import Pipeline
 
 from mlbench.models import progress
-from mlbench.models.common.base import Classifier
 from mlbench.models.common.preprocessing import Preprocessor
-from mlbench.runner.build import build, resolve
-from mlbench.schema import Case, Dataset, Predictions
+from mlbench.models.common.wrappers import adapted
+from mlbench.runner.build import build, class_of
+from mlbench.schema import Case, Dataset, Predictions, UserError
 
 
 @dataclass
 class Outcome:
-    """What a protocol hands back.
-
-    ``predicted`` covers the test rows once or, for several draws, several times over. ``train_rows`` are the
-    positions that ``pipeline`` learned from, if not all.
-    """
+    """What a protocol hands back. ``train_rows`` are the rows that ``pipeline`` learned, if not all."""
 
     pipeline: Pipeline
-    predicted: np.ndarray
+    predictions: Predictions
     train_seconds: float
     test_seconds: float
     details: dict[str, Any] = field(default_factory=dict)
     train_rows: np.ndarray | None = None
-
-    def predictions(self, data: Dataset) -> Predictions:
-        repeats = len(self.predicted) // len(data.y_test)
-        return Predictions(np.tile(data.test_ids, repeats), np.tile(data.y_test, repeats), self.predicted)
 
 
 @dataclass
@@ -48,7 +41,7 @@ class Trial:
     case: Case
     data: Dataset
     threads: int
-    watcher: Callable[[str, float | None], None]
+    watcher: Callable[[str, float | None], None] = lambda stage, fraction: None
     checkpoint_dir: Path | None = None
 
     @contextmanager
@@ -63,46 +56,42 @@ class Trial:
             timer.seconds = self._now() - start
 
     def _now(self) -> float:
-        if self.case.hardware.device == "cuda":
-            sys.modules["torch"].cuda.synchronize()
+        torch = sys.modules.get("torch")
+        if self.case.hardware.device == "cuda" and torch and torch.cuda.is_initialized():
+            torch.cuda.synchronize()
         return time.perf_counter()
 
     def fit(self, X: Any, y: np.ndarray, checkpoint_dir: Path | None = None) -> Pipeline:
         prepare = self.preprocessor()
-        pipeline, rows = self.assemble(prepare, prepare.fit_transform(X), y, checkpoint_dir)
-        pipeline[-1].fit(rows, y)
+        pipeline, rows = self.assemble(prepare, prepare.fit_transform(X, y), y, checkpoint_dir)
+        model = pipeline["model"]
+        model.fit(rows, y)
+        catch_up(model)
         if checkpoint_dir:  # the folder will be gone, and a saved model should not carry the path
-            pipeline[-1].checkpoint_dir = None
+            model.checkpoint_dir = None
         return pipeline
 
     def preprocessor(self) -> Preprocessor:
         """Features are taken from unscaled rows, so that every model gets the same ones."""
         scaling = "none" if self.case.features else self._scaling(self.data.bounds)
-        return Preprocessor(scaling, self.data.bounds, self.data.feature_names)
+        categories = "one_hot" if self.case.features else self.case.meta.categories
+        return Preprocessor(scaling, self.data.bounds, self.data.feature_names, categories)
 
     def _scaling(self, bounds: tuple[float, float] | None) -> str:
         """``standard`` leaves pixels as bytes. Our models expect that; in others, they might overflow."""
         if self.case.meta.scaling != "standard" or bounds is None:
             return self.case.meta.scaling
-        return (
-            "standard" if Classifier in getattr(resolve(self.case.model.target), "__mro__", ()) else "range"
-        )
+        bases = getattr(class_of(self.case.model), "__mro__", ())
+        return "standard" if any(base.__module__.startswith("mlbench.") for base in bases) else "range"
 
     def assemble(
-        self, prepare: Preprocessor, rows: np.ndarray, y: np.ndarray, checkpoint_dir: Path | None = None
-    ) -> tuple[Pipeline, np.ndarray]:
+        self, prepare: Preprocessor, rows: Any, y: np.ndarray, checkpoint_dir: Path | None = None
+    ) -> tuple[Pipeline, Any]:
         """Fit the features on prepared rows. Returns the pipeline with an unfitted model, and its input."""
-        case = self.case
         steps: list[tuple[str, Any]] = [("prepare", prepare)]
-        offered = {
-            "random_state": case.seed,
-            "n_jobs": self.threads,
-            "device": case.hardware.device,
-            "bounds": prepare.bounds_,
-            "image_shape": self.data.image_shape,
-        }
-        if case.features:
-            features = build(case.features, **offered)
+        inputs = {"bounds": prepare.bounds_, "image_shape": self.data.image_shape}
+        if self.case.features:
+            features = build(self.case.features, **self._offered(), **inputs)
             rows = features.fit_transform(rows, y)
             steps.append(("features", features))
             bounds = getattr(features, "bounds_", None)
@@ -111,9 +100,32 @@ class Trial:
                 scale = Preprocessor(scaling, bounds)
                 rows, bounds = scale.fit_transform(rows), scale.bounds_
                 steps.append(("scale", scale))
-            offered |= {"bounds": bounds, "image_shape": None}
-        model = build(case.model, **offered, checkpoint_dir=str(checkpoint_dir) if checkpoint_dir else None)
+            inputs = {"bounds": bounds}
+        model = self.new_model(**inputs, checkpoint_dir=str(checkpoint_dir) if checkpoint_dir else None)
         return Pipeline([*steps, ("model", model)]), rows
+
+    def new_model(self, **offered: Any) -> Any:
+        """The case's model, unfitted, behind scikit-learn's interface."""
+        model = build(self.case.model, **self._offered(), **offered)
+        if hasattr(model, "__sklearn_tags__") and is_regressor(model):
+            raise UserError(f"{type(model).__name__} is a regressor, and mlbench measures classifiers")
+        return adapted(model)
+
+    def _offered(self) -> dict[str, Any]:
+        return {"random_state": self.case.seed, "n_jobs": self.threads, "device": self.case.hardware.device}
+
+    def answers(self, predicted: np.ndarray) -> Predictions:
+        """Labels for the test rows, with what identifies those rows."""
+        data = self.data
+        return Predictions(
+            data.test_ids, data.y_test, predicted, groups=data.test_groups, times=data.test_times
+        )
+
+
+def catch_up(model: Any) -> None:
+    """Work that a model puts off until its next prediction counts as learning."""
+    if hasattr(model, "catch_up"):
+        model.catch_up()
 
 
 def transform(pipeline: Pipeline, X: Any) -> Any:
@@ -128,7 +140,3 @@ def predict(pipeline: Pipeline, X: Any) -> np.ndarray:
     if labels.shape not in ((len(X),), (len(X), 1)):
         raise ValueError(f"predict gave shape {labels.shape} for {len(X)} rows")
     return labels.reshape(-1)
-
-
-def take(X: Any, rows: Any) -> Any:
-    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

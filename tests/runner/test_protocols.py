@@ -36,6 +36,13 @@ def test_a_model_without_order_ends_where_its_batch_fit_does(cli, records, model
     assert incremental.confusion == batch.confusion
 
 
+def test_several_classes_may_arrive_in_one_step(cli, toys, records):
+    cli("run", *toys, "model=amnesiac", "protocol=class_incremental", "protocol.classes_per_step=2")
+    details = records()[0].details
+    assert details["batches"] == [[["setosa", "versicolor"], 80], [["virginica"], 40]]
+    assert details["accuracy_by_step"] == pytest.approx([1 / 2, 1 / 3])
+
+
 def test_only_a_model_that_takes_bounds_is_scaled_differently_from_its_batch_fit(cli, records):
     cli("run", "model=bayes", "dataset=iris", "protocol=class_incremental", "save_model=true")
     pipeline, _ = load_model(Store("results").folder(records()[0].id) / "model.mlbench")

@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from mlbench.models.common.nodes import LEAF
+from mlbench.models.common.wrappers import unwrap
 from mlbench.schema import Dataset
 
 STEPS = 40
@@ -61,7 +62,6 @@ def twins(model: Any, X: np.ndarray, y: np.ndarray, seed: int) -> Twins:
 def spread_over_seeds(model: Any, X: np.ndarray, y: np.ndarray, seed: int, pairs: int) -> np.ndarray:
     """The disagreement of each of ``pairs`` pairs of fits, on one random sample of the grid's points."""
     steps = np.random.default_rng(seed).integers(STEPS, size=(SAMPLED_POINTS, X.shape[1]))
-    steps = steps[np.lexsort(steps.T)]  # neighbours take the same branches, which the processor then foresees
     points = np.take_along_axis(_axes(X).T, steps, axis=0)
     codes = np.unique(y, return_inverse=True)[1]
     fits = (_fit_pair(model, X, codes, seed, pair) for pair in range(pairs))
@@ -70,7 +70,7 @@ def spread_over_seeds(model: Any, X: np.ndarray, y: np.ndarray, seed: int, pairs
 
 def disagreement(pipeline: Pipeline, data: Dataset, seed: int) -> dict[str, Any]:
     """The two-tree study for the pipeline's tree or forest; nothing past MAX_ROWS or MAX_FEATURES."""
-    model = pipeline[-1]
+    model = unwrap(pipeline["model"])
     if len(data.y_train) + len(data.y_test) > MAX_ROWS or model.n_features_in_ > MAX_FEATURES:
         return {}
     X, y = all_rows(pipeline, data)
@@ -96,12 +96,15 @@ def disagreement(pipeline: Pipeline, data: Dataset, seed: int) -> dict[str, Any]
             "labels": [fit.predict(row).tolist()[0] for fit in fits],
         }
         if "features" not in pipeline.named_steps:
-            found["divergent_point"]["features"] = pipeline[0].get_feature_names_out().tolist()
+            found["divergent_point"]["features"] = pipeline["prepare"].get_feature_names_out().tolist()
         if hasattr(model, "explain"):
             found["divergent_point"]["paths"] = [
                 [asdict(s) for s in fit.explain(row)[0].path] for fit in fits
             ]
     return found
+
+
+disagreement.uses_all_rows = True  # type: ignore[attr-defined]
 
 
 def _axes(X: np.ndarray) -> np.ndarray:

@@ -2,23 +2,32 @@
 
 import inspect
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from mlbench.runner.build import build, resolve
+from mlbench.datasets.splits import take
+from mlbench.models.common.base import check_number
+from mlbench.runner.build import takes
 from mlbench.runner.measure import one_row_ms
-from mlbench.runner.trial import Outcome, Trial, predict, take, transform
+from mlbench.runner.trial import Outcome, Trial, catch_up, predict, transform
 from mlbench.schema import Unsupported
 
 
+@dataclass(frozen=True)
 class ClassIncremental:
-    """The model gets one ``partial_fit`` per class, in sorted order, and is scored on the classes so far."""
+    """The model gets one ``partial_fit`` a step, in sorted order, and is scored on the classes so far."""
+
+    classes_per_step: int | None = None
+
+    def check_params(self) -> None:
+        if self.classes_per_step is not None:
+            check_number("classes_per_step", self.classes_per_step, 1, whole=True)
 
     def __call__(self, trial: Trial) -> Outcome:
-        if not hasattr(build(trial.case.model), "partial_fit"):
+        if not hasattr(trial.new_model(), "partial_fit"):
             raise Unsupported("it has no partial_fit, so it cannot go on learning without the earlier rows")
         trial, data = _with_known_range(trial), trial.data
         classes = np.unique(data.y_train)
@@ -26,22 +35,24 @@ class ClassIncremental:
         with trial.timed("preparing") as timer:
             prepare = trial.preprocessor().fit(data.X_train)
         train_seconds = timer.seconds
-        by_class = np.full((len(classes), len(classes)), np.nan)  # [step, class] -> accuracy
+        size = self.classes_per_step or 1
+        steps = [classes[first : first + size] for first in range(0, len(classes), size)]
+        by_class = np.full((len(steps), len(classes)), np.nan)  # [step, class] -> accuracy
         by_step: list[float | None] = []
-        for step, label in enumerate(classes):
-            rows = np.flatnonzero(data.y_train == label)
+        for step, arriving in enumerate(steps):
+            rows = np.flatnonzero(np.isin(data.y_train, arriving))
             X, y = take(data.X_train, rows), data.y_train[rows]
-            with trial.timed(f"class {step + 1}/{len(classes)}") as timer:
+            with trial.timed(f"step {step + 1}/{len(steps)}") as timer:
                 if step == 0:
                     pipeline, inputs = trial.assemble(prepare, prepare.transform(X), y)
-                    declares = "classes" in inspect.signature(pipeline[-1].partial_fit).parameters
+                    declares = "classes" in inspect.signature(pipeline["model"].partial_fit).parameters
                     _learn(pipeline, inputs, y, **({"classes": classes} if declares else {}))
                 else:
                     _learn(pipeline, transform(pipeline, X), y)
             train_seconds += timer.seconds
 
-            last = step == len(classes) - 1
-            seen = np.flatnonzero(np.isin(data.y_test, classes[: step + 1]) | last)
+            last = step == len(steps) - 1
+            seen = np.flatnonzero(np.isin(data.y_test, classes[: (step + 1) * size]) | last)
             if not len(seen):
                 by_step.append(None)
                 continue
@@ -57,7 +68,7 @@ class ClassIncremental:
             "forgetting": forgetting(by_class),
             "learn_one_ms": _learn_one_ms(trial, pipeline, classes),
         }
-        return Outcome(pipeline, predicted, train_seconds, testing.seconds, details)
+        return Outcome(pipeline, trial.answers(predicted), train_seconds, testing.seconds, details)
 
 
 def forgetting(by_class: np.ndarray) -> float | None:
@@ -72,9 +83,8 @@ def forgetting(by_class: np.ndarray) -> float | None:
 def _with_known_range(trial: Trial) -> Trial:
     """A model that scales for itself would take its range from the first class, and clip the others."""
     case = trial.case
-    takes_bounds = "bounds" in inspect.signature(resolve(case.model.target)).parameters
     has_range = case.meta.scaling != "none" or trial.data.bounds or case.model.params.get("bounds")
-    if has_range or not takes_bounds:
+    if has_range or not takes(case.model, "bounds"):
         return trial
     return replace(trial, case=replace(case, meta=replace(case.meta, scaling="range")))
 
@@ -88,11 +98,9 @@ def _class_accuracies(classes: np.ndarray, truth: np.ndarray, predicted: np.ndar
 
 
 def _learn(pipeline: Pipeline, inputs: Any, y: np.ndarray, **options: Any) -> None:
-    """Work that a model puts off until its next prediction counts as learning."""
     model = pipeline.steps[-1][1]
     model.partial_fit(inputs, y, **options)
-    if hasattr(model, "catch_up"):
-        model.catch_up()
+    catch_up(model)
 
 
 def _learn_one_ms(trial: Trial, pipeline: Pipeline, classes: np.ndarray) -> float | None:

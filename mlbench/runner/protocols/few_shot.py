@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from mlbench.datasets.splits import take
 from mlbench.models.common.base import check_number
-from mlbench.runner.trial import Outcome, Trial, predict, take
-from mlbench.schema import Unsupported
+from mlbench.runner.answers import with_probabilities
+from mlbench.runner.trial import Outcome, Trial, predict
+from mlbench.schema import Predictions, Unsupported
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class FewShot:
             "shots": list(accuracies),
             "accuracy_by_shots": [float(np.mean(values)) for values in accuracies.values()],
             "spread_by_shots": [
-                float(np.std(values, ddof=1)) if values[1:] else None for values in accuracies.values()
+                float(np.std(values, ddof=1)) if len(values) > 1 else None for values in accuracies.values()
             ],
             "draws": self.draws,
         } | ({"shots_left_out": left_out} if left_out else {})
@@ -62,11 +64,22 @@ class FewShot:
             with trial.timed(f"{count} per class, draw {number + 1}/{self.draws}") as training:
                 pipeline = trial.fit(X, y)
             with trial.timed() as testing:
-                predictions.append(predict(pipeline, data.X_test))
+                predicted = predict(pipeline, data.X_test)
+            predictions.append(with_probabilities(trial, pipeline, trial.answers(predicted), {}))
             times.append((training.seconds, testing.seconds))
         train_seconds, test_seconds = np.mean(times, axis=0).tolist()
-        outcome = Outcome(pipeline, np.concatenate(predictions), train_seconds, test_seconds, train_rows=rows)
-        return outcome, [float(np.mean(predicted == data.y_test)) for predicted in predictions]
+        outcome = Outcome(pipeline, _joined(predictions), train_seconds, test_seconds, train_rows=rows)
+        return outcome, [float(np.mean(each.predicted == data.y_test)) for each in predictions]
+
+
+def _joined(draws: list[Predictions]) -> Predictions:
+    """The draws' predictions one after another. Every draw has all the classes."""
+    joined = {
+        name: np.concatenate([vars(each)[name] for each in draws])
+        for name in vars(draws[0])
+        if name != "classes" and all(vars(each)[name] is not None for each in draws)
+    }
+    return Predictions(**joined, classes=draws[0].classes if "probabilities" in joined else None)
 
 
 def draw(y: np.ndarray, count: int, seed: int, number: int) -> np.ndarray:
