@@ -25,18 +25,7 @@ py::array rows_of(const Shared<Model>& self, const Labels& ids, Type type, Fill 
     return out;
 }
 
-// Runs find(model, context, ids, values) into new arrays of k columns.
-template <class Model, class Find>
-py::tuple answers(const Shared<Model>& self, size_t rows, size_t k, Context work, Find find) {
-    Labels ids({rows, k});
-    Array<double> values({rows, k});
-    self.read([&, id = ids.mutable_data(), value = values.mutable_data()](const Model& model) {
-        find(model, work, id, value);
-    });
-    return py::make_tuple(ids, values);
-}
-
-// What both models offer: their boxes' number, corners and labels.
+// What both models offer: their boxes' number, corners and labels, and the top-k search.
 template <class Model>
 py::class_<Shared<Model>> bind_boxes(py::module_& module, const char* name) {
     using Self = Shared<Model>;
@@ -51,6 +40,20 @@ py::class_<Shared<Model>> bind_boxes(py::module_& module, const char* name) {
                      const Item box = model.boxes().item(id);
                      convert(upper ? box.upper : box.lower, row, type, self.width());
                  });
+             })
+        .def("find",
+             [](const Self& self, const py::array& X, size_t k, const std::optional<Labels>& excluded, int threads,
+                const py::object& progress) {
+                 const Matrix rows = matrix(X, self.width());
+                 require(k > 0, "k must be positive");
+                 const TopKRequest request{rows, k, excluded ? one_each(*excluded, rows.rows) : nullptr};
+                 Context work = context(threads, progress);
+                 Labels ids({rows.rows, k});
+                 Array<double> values({rows.rows, k});
+                 self.read([&, id = ids.mutable_data(), value = values.mutable_data()](const Model& model) {
+                     model.find(request, work, id, value);
+                 });
+                 return py::make_tuple(ids, values);
              })
         .def("labels", [](const Self& self, const Labels& ids) {
             std::vector<int32_t> labels = to_vector(ids);
@@ -109,16 +112,6 @@ void bind_artmap(py::module_& module) {
                      model.restore(low, high, labels, totals, sizes, std::move(categories), checked(threads));
                  });
              })
-        .def("find",
-             [](const Self& self, const py::array& X, const std::optional<Labels>& excluded, int threads,
-                const py::object& progress) {
-                 const Matrix rows = matrix(X, self.width());
-                 const int32_t* labels = excluded ? one_each(*excluded, rows.rows) : nullptr;
-                 return answers(self, rows.rows, 1, context(threads, progress),
-                                [&](const Artmap& model, Context& work, int32_t* ids, double* values) {
-                                    model.predict(rows, labels, work, ids, values);
-                                });
-             })
         .def("row_categories",
              [](const Self& self) {
                  return to_array(self.read([](const Artmap& model) { return model.row_categories(); }));
@@ -147,22 +140,11 @@ void bind_neighbors(py::module_& module) {
         .def(py::init([](bool euclidean, size_t width) {
             return std::make_unique<Self>(euclidean ? Norm::euclidean : Norm::manhattan, width);
         }))
-        .def("add",
-             [](Self& self, const py::array& X, const ColumnStats& stats, const Labels& y, int threads) {
-                 const Matrix rows = matrix(X, self.width());
-                 const int32_t* labels = one_each(y, rows.rows);
-                 require(rows.rows > 0, "nothing to learn");
-                 self.write([&](Neighbors& model) { model.add(rows, stats.type, labels, checked(threads)); });
-             })
-        .def("find", [](const Self& self, const py::array& X, size_t k, const std::optional<Labels>& excluded,
-                        int threads, const py::object& progress) {
+        .def("add", [](Self& self, const py::array& X, const ColumnStats& stats, const Labels& y, int threads) {
             const Matrix rows = matrix(X, self.width());
-            require(k > 0, "k must be positive");
-            const TopKRequest request{rows, k, excluded ? one_each(*excluded, rows.rows) : nullptr};
-            return answers(self, rows.rows, k, context(threads, progress),
-                           [&](const Neighbors& model, Context& work, int32_t* ids, double* values) {
-                               model.find(request, work, ids, values);
-                           });
+            const int32_t* labels = one_each(y, rows.rows);
+            require(rows.rows > 0, "nothing to learn");
+            self.write([&](Neighbors& model) { model.add(rows, stats.type, labels, checked(threads)); });
         });
 }
 

@@ -39,6 +39,7 @@ void Artmap::configure(const Settings& settings, int threads) {
 
 void Artmap::index_centres(int threads) {
     centre_index_.reset();
+    centre_drift_ = {};
     if (settings_.metric < Metric::euclidean || !boxes_.count()) return;
     centres_ = std::make_unique<Centres>(boxes_, settings_.metric == Metric::mean ? means_.get() : nullptr);
     centre_index_ = std::make_unique<Index>(*centres_, Matrix{}, false, threads);
@@ -56,17 +57,21 @@ void Artmap::learn(const Matrix& rows, const ColumnStats& stats, const int32_t* 
     if (seen > kMaxRows / epochs) throw std::invalid_argument("a model learns at most 2,000,000,000 rows");
     const int threads = rows.rows < 256 ? 1 : context.threads;
     const bool widened = boxes_.widen(settings_.beta == 1 ? stats.type : kDouble);
-    const bool reindex = !index_ || widened || seen > 2 * indexed_rows_;
+    bool reindex = !index_ || widened || seen > 2 * indexed_rows_;
     std::optional<Learner> learner;
     const auto start = [&](bool new_index) {
         if (new_index) {
             index_.reset();
             index_ = std::make_unique<Index>(boxes_, rows, true, context.threads);
             indexed_rows_ = seen;
+            drift_ = {};
+            reindex = true;
         }
         learner.emplace(boxes_, *index_, means_.get(), Rule{choice(), settings_.rho, settings_.tracking},
                         settings_.beta, threads);
     };
+    if (!reindex) drift_.calibrate(*index_);
+    if (!reindex && centre_index_) centre_drift_.calibrate(*centre_index_);
     start(reindex);
     cover(stats);
 
@@ -78,7 +83,8 @@ void Artmap::learn(const Matrix& rows, const ColumnStats& stats, const int32_t* 
                 context.report((epoch + double(next) / rows.rows) / epochs);
                 next = learner->advance(rows, labels, next, &row_categories_[first]);
                 learned = std::max(learned, next);
-                if (index_->needs_bounds((epochs - epoch) * rows.rows - next)) start(true);
+                const bool stale = !reindex && drift_.is_stale(*index_);
+                if (stale || index_->needs_bounds((epochs - epoch) * rows.rows - next)) start(true);
             }
     } catch (...) {
         row_categories_.resize(first + learned);
@@ -94,6 +100,7 @@ void Artmap::finish(size_t first_row, bool whole, int threads) {
     if (whole || !centre_index_ || row_categories_.size() - first_row > boxes_.count() / 4)
         return index_centres(threads);
     for (size_t row = first_row; row < row_categories_.size(); ++row) centre_index_->set_point(row_categories_[row]);
+    if (centre_drift_.is_stale(*centre_index_)) index_centres(threads);
 }
 
 void Artmap::restore(const Matrix& lower, const Matrix& upper, const int32_t* labels, const double* sums,
@@ -114,19 +121,18 @@ void Artmap::restore(const Matrix& lower, const Matrix& upper, const int32_t* la
     index_centres(threads);
 }
 
-void Artmap::predict(const Matrix& rows, const int32_t* excluded, Context& context, int32_t* ids,
-                     double* values) const {
+void Artmap::find(TopKRequest request, Context& context, int32_t* ids, double* values) const {
     const Index* index = settings_.metric < Metric::euclidean ? index_.get() : centre_index_.get();
     if (!index || !boxes_.count()) throw std::runtime_error("the model's last fit did not finish");
+    const Matrix& rows = request.rows;
     const ColumnStats stats = column_stats(rows, context.threads);
-    TopKRequest request{rows, 1, excluded};
     if (settings_.metric == Metric::choice) {
         request.choice = choice();
         for (size_t i = 0; i < rows.width; ++i)
             if (stats.low[i] < known_.low[i] || stats.high[i] > known_.high[i]) request.clip = &known_;
     }
     top_k(*index, request, context, ids, values);
-    if (!request.choice) std::for_each(values, values + rows.rows, [&](double& value) { value /= unit_; });
+    if (!request.choice) std::for_each(values, values + rows.rows * request.k, [&](double& value) { value /= unit_; });
 }
 
 }  // namespace mlbench

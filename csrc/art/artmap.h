@@ -6,6 +6,7 @@
 
 #include "art/centres.h"
 #include "art/resonance.h"
+#include "search/drift.h"
 
 namespace mlbench {
 
@@ -34,8 +35,8 @@ public:
     // Fills an empty model. `sums` and `counts` are null unless it keeps means.
     void restore(const Matrix& lower, const Matrix& upper, const int32_t* labels, const double* sums,
                  const int64_t* counts, std::vector<int32_t> categories, int threads);
-    // Each row's best category by the metric, and its choice or its distance in scaled features.
-    void predict(const Matrix& rows, const int32_t* excluded, Context& context, int32_t* ids, double* values) const;
+    // Each row's k best categories by the metric, and their choices or their distances in scaled features.
+    void find(TopKRequest request, Context& context, int32_t* ids, double* values) const;
 
     const Settings& settings() const { return settings_; }
     const Boxes& boxes() const { return boxes_; }
@@ -59,7 +60,8 @@ private:
     std::unique_ptr<Centres> centres_;
     std::unique_ptr<Index> centre_index_;
     std::vector<int32_t> row_categories_;
-    size_t indexed_rows_ = 0;  // the rows seen when the codes were designed
+    size_t indexed_rows_ = 0;  // the rows seen when the index was built
+    DriftMonitor drift_, centre_drift_;
 };
 
 }  // namespace mlbench

@@ -9,12 +9,15 @@ void Neighbors::add(const Matrix& rows, Type type, const int32_t* labels, int th
     if (first + rows.rows > kMaxRows) throw std::invalid_argument("a model holds at most 2,000,000,000 rows");
     std::unique_ptr<Index> index = std::move(index_);  // if memory runs out, no stale index is left behind
     if (points_.widen(type) || first + rows.rows > indexed_rows_ + indexed_rows_ / 2) index.reset();
+    if (index) drift_.calibrate(*index);
     points_.append(rows, rows, labels, threads);
-    if (index && !index->needs_bounds(0)) {
+    if (index)
         for (size_t id = first; id < points_.count(); ++id) index->set_point(id);
-    } else {
+    if (!index || index->needs_bounds(0) || drift_.is_stale(*index)) {
+        index.reset();
         index = std::make_unique<Index>(points_, Matrix{}, false, threads);
         indexed_rows_ = points_.count();
+        drift_ = {};
     }
     index_ = std::move(index);
 }

@@ -1,6 +1,7 @@
 // Exact nearest neighbours: the shared search over boxes of size zero.
 #pragma once
 
+#include "search/drift.h"
 #include "search/top_k.h"
 
 namespace mlbench {
@@ -19,7 +20,8 @@ public:
 private:
     Boxes points_;
     std::unique_ptr<Index> index_;
-    size_t indexed_rows_ = 0;  // the number of points when the codes were designed
+    size_t indexed_rows_ = 0;  // the number of points when the index was built
+    DriftMonitor drift_;
 };
 
 }  // namespace mlbench

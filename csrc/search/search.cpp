@@ -96,8 +96,9 @@ void Search::run(const Tree& tree, const Query* queries, size_t count) {
 
 // The slots of a tile that are of a wanted class and within reach.
 inline uint64_t Search::within(const Cursor& cursor, const Tree::Node& node, const Tile& tile, bool filtered,
-                               float* distances) const {
+                               float* distances) {
     const Kernels& k = kernels();
+    ++tiles_;
     uint64_t slots = ~uint64_t{0};
     if (filtered && cursor.filter.classes != Filter::any)
         slots = k.tile_labels(node.first, node.last, cursor.filter.label, cursor.filter.classes == Filter::own);
@@ -195,7 +196,8 @@ void Search::visit_leaf(Cursor& cursor, const Tree::Node& leaf, uint64_t slots, 
 
 // Keeps, of up to a tile's worth of items, those whose fine bound is within reach. It replaces their distance, in
 // full steps and squared for the Euclidean norm.
-size_t Search::keep_fine(const Cursor& cursor, Pending* items, size_t count) const {
+size_t Search::keep_fine(const Cursor& cursor, Pending* items, size_t count) {
+    fine_checks_ += count;
     const Sketch& sketch = index_.sketch;
     uint32_t distances[kTile];
     measure(index_.fine(), cursor.row->code.fine.data(), count, [&](size_t i) { return items[i].id; }, distances);
@@ -271,8 +273,7 @@ void Search::flush(Cursor& cursor) {
 
 void Search::check_full(Cursor& cursor, int32_t id) {
     ++full_checks;
-    if (!index_.has_full())
-        return offer(cursor, id, index_.items.distance(cursor.row->values.data(), id, buffer_.data()));
+    if (!index_.has_full()) return offer(cursor, id, exact_distance(cursor, id));
     const Pair& box = index_.full()[id];
     const uint8_t* x = cursor.row->code.full.data();
     const size_t length = index_.sketch.length(kFullLevel);
@@ -295,8 +296,21 @@ void Search::check_exact(Cursor& cursor, int32_t id, uint32_t full_distance) {
     const Items& items = index_.items;
     if (full_distance > full_limit(cursor, items.grow ? items.sizes()[id] * index_.sketch.per_step(kFullLevel) : 0))
         return;
-    offer(cursor, id,
-          cursor.row->bytes ? full_distance : items.distance(cursor.row->values.data(), id, buffer_.data()));
+    offer(cursor, id, cursor.row->bytes ? full_distance : exact_distance(cursor, id));
+}
+
+double Search::exact_distance(const Cursor& cursor, int32_t id) {
+    ++exact_checks_;
+    return index_.items.distance(cursor.row->values.data(), id, buffer_.data());
+}
+
+size_t Search::work() const {
+    constexpr size_t kOverhead = 16;  // of a call, and of the cache miss that it often has
+    const Sketch& sketch = index_.sketch;
+    return tiles_ * (kOverhead + sketch.length(kCoarseLevel)) +
+           fine_checks_ * (kOverhead + sketch.length(kFineLevel) / 32) +
+           full_checks * (kOverhead + sketch.length(kFullLevel) / 32) +
+           exact_checks_ * (kOverhead + index_.items.width / 4);
 }
 
 void Search::offer(Cursor& cursor, int32_t id, double distance) const {

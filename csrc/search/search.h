@@ -59,6 +59,9 @@ public:
     // Looks at every item, reading it once for all the queries. For data on which bounds fail.
     void scan(const Query* queries, size_t count);
 
+    // The cost of the searches so far, in units of about one vector comparison. Unlike a time, it has no noise.
+    size_t work() const;
+
     Sketch::Scratch scratch;
     size_t full_checks = 0;  // how many items have got past the coarse and fine bounds
 
@@ -80,21 +83,21 @@ private:
 
     void start(const Query* queries, size_t count);
     void update_limits(Cursor& cursor) const;
-    uint64_t within(const Cursor& cursor, const Tree::Node& node, const Tile& tile, bool filtered,
-                    float* distances) const;
+    uint64_t within(const Cursor& cursor, const Tree::Node& node, const Tile& tile, bool filtered, float* distances);
     void visit_best_leaf(const Tree& tree, Cursor& cursor);
     void descend(const Tree& tree, int32_t at, Cursor* const* cursors, size_t count, bool filtered);
     void visit_leaf(Cursor& cursor, const Tree::Node& leaf, uint64_t slots, const float* distances);
     void flush(Cursor& cursor);
     template <class Id>
     void measure(const Corners& codes, const uint8_t* x, size_t count, Id id, uint32_t* distances) const;
-    size_t keep_fine(const Cursor& cursor, Pending* items, size_t count) const;
+    size_t keep_fine(const Cursor& cursor, Pending* items, size_t count);
     double full_limit(const Cursor& cursor, double size) const {
         return index_.items.norm == Norm::euclidean ? cursor.full.base * cursor.full.base : cursor.full.at(size);
     }
     void check_full(Cursor& cursor, int32_t id);
     void check_each(Cursor& cursor, const int32_t* ids, size_t count);
     void check_exact(Cursor& cursor, int32_t id, uint32_t full_distance);
+    double exact_distance(const Cursor& cursor, int32_t id);
     void offer(Cursor& cursor, int32_t id, double distance) const;
     void scan_euclidean(size_t count);
 
@@ -102,6 +105,7 @@ private:
     std::vector<Cursor> cursors_;
     std::vector<Pair> boxes_;
     std::vector<double> buffer_;
+    size_t tiles_ = 0, fine_checks_ = 0, exact_checks_ = 0;
     int64_t fine_failures_ = 0, fine_pause_ = 0;
 };
 

@@ -24,7 +24,7 @@ public:
         reach = request_.choice ? request_.choice->reach(worst) : Reach{kInfinity, worst, 0};
     }
 
-    // Writes the answer and starts afresh.
+    // Writes the answer, best first, and empties the heap.
     void take(int32_t* ids, double* values) {
         std::sort_heap(heap_.begin(), heap_.end());
         for (size_t i = 0; i < request_.k; ++i) {
@@ -83,6 +83,14 @@ private:
 };
 
 }  // namespace
+
+size_t top_k_work(const Index& index, const TopKRequest& request) {
+    std::vector<int32_t> ids(request.rows.rows * request.k);
+    std::vector<double> values(ids.size());
+    Worker worker(index, request, ids.data(), values.data());
+    worker.answer(0, request.rows.rows, false);
+    return worker.search.work();
+}
 
 void top_k(const Index& index, const TopKRequest& request, Context& context, int32_t* ids, double* values) {
     const size_t rows = request.rows.rows, count = index.items.count(), width = index.items.width;

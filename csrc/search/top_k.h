@@ -37,4 +37,7 @@ struct TopKRequest {
 // Writes k ids and values (distances or choices) per row, best first, ties to the lowest id; id -1 where there is none.
 void top_k(const Index& index, const TopKRequest& request, Context& context, int32_t* ids, double* values);
 
+// What such a search costs, by Search::work.
+size_t top_k_work(const Index& index, const TopKRequest& request);
+
 }  // namespace mlbench

@@ -1,5 +1,6 @@
 """Exact nearest neighbours, on the search that Fuzzy ARTMAP uses."""
 
+from collections.abc import Iterator
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,7 +9,9 @@ from numpy.typing import ArrayLike
 from mlbench import _core
 from mlbench.models import progress
 from mlbench.models.common.base import check_choice, check_number, count_threads
+from mlbench.models.common.locking import reads
 from mlbench.models.common.native import NativeClassifier, native_rows
+from mlbench.models.common.neighbor_votes import EXTRA_NEIGHBORS, favor_winners, vote_shares
 from mlbench.models.common.state import check_array
 from mlbench.schema import Explanation, Reference
 
@@ -65,7 +68,7 @@ class NearestNeighbor(NativeClassifier):
     def _learn(self, X: np.ndarray, stats: _core.ColumnStats, codes: np.ndarray, *, online: bool) -> None:
         self._boxes.add(X, stats, codes, self._threads)
 
-    def _voters(self) -> int:
+    def _n_voters(self) -> int:
         self.check_params()
         if self.metric != self.metric_:
             raise ValueError(
@@ -73,56 +76,85 @@ class NearestNeighbor(NativeClassifier):
             )
         return min(int(self.n_neighbors), len(self._boxes))
 
-    def kneighbors(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Distances and training-row numbers of shape (n_samples, n_neighbors), nearest first."""
-        rows = native_rows(self._test_rows(X))
-        ids, distances = self._boxes.find(rows, self._voters(), None, self._threads, progress.report)
-        return distances, ids
+    def _find(
+        self, rows: np.ndarray, k: int, excluded: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return self._boxes.find(rows, k, excluded, self._threads, progress.report)
 
-    def predict(self, X: ArrayLike) -> np.ndarray:
-        """The most common class among each row's neighbours."""
-        rows = native_rows(self._test_rows(X))
-        k, places = self._voters(), []
+    def _batches(self, rows: np.ndarray, k: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The class indices and distances of each row's k neighbours, in batches of bounded memory."""
         step = max(1, BATCH_NEIGHBORS // k)
         for start in range(0, len(rows), step):
-            ids, _ = self._boxes.find(rows[start : start + step], k, None, self._threads, progress.report)
-            places.append(plurality(self._class_places(ids)))
-        return self.classes_[np.concatenate(places)]
+            ids, distances = self._find(rows[start : start + step], k)
+            yield self._class_indices(ids), distances
 
+    @reads
+    def kneighbors(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and training-row numbers of shape (n_samples, n_neighbors), nearest first."""
+        ids, distances = self._find(native_rows(self._test_rows(X)), self._n_voters())
+        return distances, ids
+
+    @reads
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """The most common class among each row's neighbours."""
+        batches = self._batches(native_rows(self._test_rows(X)), self._n_voters())
+        return self.classes_[np.concatenate([plurality(classes) for classes, _ in batches])]
+
+    @reads
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Class probabilities from the voters and, with less weight, the next nine rows.
+
+        The predicted class leads.
+        """
+        rows, k = native_rows(self._test_rows(X)), self._n_voters()
+        batches = [
+            favor_winners(vote_shares(classes, distances, k, len(self.classes_)), plurality(classes[:, :k]))
+            for classes, distances in self._batches(rows, min(k + EXTRA_NEIGHBORS, len(self._boxes)))
+        ]
+        return np.concatenate(batches)
+
+    @reads
     def explain(self, X: ArrayLike) -> list[Explanation]:
         """For each row: its nearest voter of the winning class, and the nearest training row of any other."""
         rows = native_rows(self._test_rows(X))
-        ids, distances = self._boxes.find(rows, self._voters(), None, self._threads, progress.report)
-        votes = self._class_places(ids)
+        ids, distances = self._find(rows, self._n_voters())
+        votes = self._class_indices(ids)
         first = (votes == plurality(votes)[:, None]).argmax(axis=1)
-        chosen = self._boxes.labels(ids[np.arange(len(ids)), first])
-        rivals, rival_distances = self._boxes.find(rows, 1, chosen, self._threads, progress.report)
+        winner_ids = ids[np.arange(len(ids)), first]
+        rival_ids, rival_distances = self._find(rows, 1, self._boxes.labels(winner_ids))
         power = 2 if self.metric == "euclidean" else 1
-
-        def reference(index: int, distance: float) -> Reference:
-            point = self._boxes.corners([index], False)[0].astype(float)
-            label = self.classes_[self._class_places([index])[0]]
-            return Reference("training row", index, label, "distance", distance, (index,), point, point)
 
         explanations = []
         for i, x in enumerate(rows):
-            voters = tuple(map(reference, ids[i].tolist(), distances[i].tolist()))
-            winner, rival, parts = voters[first[i]], None, None
-            if rivals[i, 0] >= 0:
-                rival = reference(int(rivals[i, 0]), float(rival_distances[i, 0]))
-                parts = np.abs(x - rival.lower) ** power - np.abs(x - winner.lower) ** power
-            explanations.append(
-                Explanation(winner.label, winner, rival, parts, neighbors=voters * (len(voters) > 1))
-            )
+            voters = self._references(ids[i], distances[i])
+            winner, rival, gaps = voters[first[i]], None, None
+            if rival_ids[i, 0] >= 0:
+                [rival] = self._references(rival_ids[i], rival_distances[i])
+                gaps = np.abs(x - rival.lower) ** power - np.abs(x - winner.lower) ** power
+            neighbors = voters if len(voters) > 1 else ()
+            explanations.append(Explanation(winner.label, winner, rival, gaps, neighbors=neighbors))
         return explanations
 
+    def _references(self, ids: np.ndarray, distances: np.ndarray) -> tuple[Reference, ...]:
+        points, labels = (
+            self._boxes.corners(ids, False).astype(float),
+            self.classes_[self._class_indices(ids)],
+        )
+        return tuple(
+            Reference("training row", index, label, "distance", distance, (index,), point, point)
+            for index, label, distance, point in zip(
+                ids.tolist(), labels, distances.tolist(), points, strict=True
+            )
+        )
+
     @property
+    @reads
     def n_parameters_(self) -> int:
         """Every value of every training row."""
         return len(self._boxes) * self.n_features_in_
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        return {"rows": self._boxes.corners(self._all, False)}
+        return {"rows": self._boxes.corners(self._all_ids, False)}
 
     def _restore(self, stored: SimpleNamespace, codes: np.ndarray) -> None:
         check_choice("metric_", getattr(self, "metric_", None), METRICS)

@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 
 from mlbench import FuzzyARTMAP, NearestNeighbor, _core
 from mlbench.models import progress
+from mlbench.models.artmap.voting import VotingARTMAP
 from tests.models.native_cases import as_bytes, clustered
 
 X, y = clustered(0, 2000, 40)
@@ -77,6 +78,48 @@ def test_threads_predict_while_another_learns(model):
             assert_array_equal(predicted, y[:500])
         learning.result()
     assert_array_equal(model.predict(X), y)
+
+
+@pytest.fixture
+def frequent_switches():
+    before = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(before)
+
+
+@pytest.mark.parametrize("model", [FuzzyARTMAP(1), NearestNeighbor(), VotingARTMAP(2, rho=1)], ids=repr)
+@pytest.mark.parametrize(
+    "labels_of",
+    [
+        lambda model, rows: model.predict(rows),
+        lambda model, rows: [each.label for each in model.explain(rows)],
+        lambda model, rows: checked_copy(model).predict(rows),
+    ],
+    ids=["predict", "explain", "pickle"],
+)
+def test_threads_read_while_another_teaches_new_classes(model, labels_of, frequent_switches):
+    def teach():
+        for row in range(20, 170):  # each class sorts first, so that it renumbers all the others
+            model.partial_fit(X[row : row + 1], [-row])
+            if row % 50 == 0:
+                model.fit(X[:20], y[:20])
+
+    def read():
+        while not teaching.done():
+            assert_array_equal(labels_of(model, X[:20]), y[:20])
+
+    model.fit(X[:20], y[:20])
+    with ThreadPoolExecutor(3) as pool:
+        teaching = pool.submit(teach)
+        for task in (pool.submit(read), pool.submit(read), teaching):
+            task.result()
+
+
+def checked_copy(model):
+    copy = pickle.loads(pickle.dumps(model))
+    copy.check_state()
+    return copy
 
 
 def test_kernels_that_the_cpu_lacks_are_refused():

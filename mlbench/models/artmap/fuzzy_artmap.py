@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from mlbench import _core
 from mlbench.models import progress
 from mlbench.models.common.base import check_choice, check_number, count_threads
+from mlbench.models.common.locking import reads
 from mlbench.models.common.native import NativeClassifier, native_rows
+from mlbench.models.common.neighbor_votes import EXTRA_NEIGHBORS, favor_winners, vote_shares
 from mlbench.models.common.state import check_array
 from mlbench.schema import Explanation, Reference
 
@@ -112,7 +114,7 @@ class FuzzyARTMAP(NativeClassifier):
         return _core.Settings(self.rho, self.alpha, self.beta, tracking, metric)
 
     def _configured(self) -> _core.Artmap:
-        """The core, told of any parameter that has been set since it was last used."""
+        """The core, with any parameter that has been set since it was last used."""
         self._boxes.configure(self._settings(), self._threads)
         return self._boxes
 
@@ -139,79 +141,107 @@ class FuzzyARTMAP(NativeClassifier):
             X, stats, codes, 1 if online else self.epochs, self._threads, progress.report
         )
 
-    def _find(self, rows: np.ndarray, excluded: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's best category and its value by the metric."""
+    def _find(
+        self, rows: np.ndarray, k: int = 1, excluded: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's k best categories and their values by the metric, less those of an excluded class."""
         self.check_params()
-        ids, values = self._configured().find(rows, excluded, self._threads, progress.report)
-        return ids[:, 0], values[:, 0]
+        return self._configured().find(rows, k, excluded, self._threads, progress.report)
 
+    @reads
     def best_categories(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """The category that decides each row's class, and its choice or its distance in scaled features."""
-        return self._find(native_rows(self._test_rows(X)))
+        ids, values = self._find(native_rows(self._test_rows(X)))
+        return ids[:, 0], values[:, 0]
 
+    @reads
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The class of each row's best category."""
-        places = self._class_places(self.best_categories(X)[0])
-        return self.classes_[places]
+        indices = self._class_indices(self.best_categories(X)[0])
+        return self.classes_[indices]
 
+    def _vote(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Class shares among each row's few best categories, and the very best's class index and value."""
+        ids, values = self._find(rows, min(1 + EXTRA_NEIGHBORS, self.n_categories_))
+        classes, distances = self._class_indices(ids), 1 - values if self.metric == "choice" else values
+        return vote_shares(classes, distances, 1, len(self.classes_)), classes[:, 0], values[:, 0]
+
+    @reads
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Class probabilities from a weighted vote of the ten best categories. The predicted class leads."""
+        shares, winners, _ = self._vote(native_rows(self._test_rows(X)))
+        return favor_winners(shares, winners)
+
+    @reads
     def explain(self, X: ArrayLike) -> list[Explanation]:
         """For each row: its category, the best of another class, and each feature's part of their gap."""
-        rows = native_rows(self._test_rows(X))
-        winners = self._find(rows)
-        rivals = self._find(rows, self._boxes.labels(winners[0]))
+        return self._explain(native_rows(self._test_rows(X)), self.row_categories_)
+
+    def _explain(self, rows: np.ndarray, row_categories: np.ndarray) -> list[Explanation]:
+        ids, values = (found[:, 0] for found in self._find(rows))
+        winners = self._references(ids, values, row_categories)
+        rival_ids, rival_values = (found[:, 0] for found in self._find(rows, 1, self._boxes.labels(ids)))
+        if (rival_ids < 0).any():  # every category has the same class
+            return [Explanation(winner.label, winner) for winner in winners]
+        rivals = self._references(rival_ids, rival_values, row_categories)
+        gaps = self._distance_terms(rows, rival_ids) - self._distance_terms(rows, ids)
+        return [Explanation(w.label, w, r, gap) for w, r, gap in zip(winners, rivals, gaps, strict=True)]
+
+    def _references(self, ids: np.ndarray, values: np.ndarray, row_categories: np.ndarray) -> list[Reference]:
+        """Categories with their training rows, which are numbered by their place in ``row_categories``."""
+        members: dict[int, list[int]] = {index: [] for index in ids.tolist()}
+        shown = np.flatnonzero(np.isin(row_categories, ids))
+        for row, index in zip(shown.tolist(), row_categories[shown].tolist(), strict=True):
+            members[index].append(row)
+        rows = {index: tuple(found) for index, found in members.items()}
+        labels, (lower, upper) = self.classes_[self._class_indices(ids)], self._corners(ids)
+        measure = METRICS[self.metric]
+        return [
+            Reference("category", index, labels[i], measure, value, rows[index], lower[i], upper[i])
+            for i, (index, value) in enumerate(zip(ids.tolist(), values.tolist(), strict=True))
+        ]
+
+    def _corners(self, ids: np.ndarray) -> list[np.ndarray]:
+        return [self._boxes.corners(ids, upper).astype(float, copy=False) for upper in (False, True)]
+
+    def _distance_terms(self, rows: np.ndarray, ids: np.ndarray) -> np.ndarray:
+        """Each feature's part of the distance, or squared distance, from each row to one category."""
         if self.metric == "choice":
             rows = np.clip(rows, *self._boxes.known_range())
-        categories = self.row_categories_
-        order = np.argsort(categories, kind="stable")
-        starts = np.searchsorted(categories[order], np.arange(self.n_categories_ + 1))
-
-        def compare(x: np.ndarray, index: int, value: float) -> tuple[Reference, np.ndarray]:
-            lower, upper = (self._boxes.corners([index], top)[0].astype(float) for top in (False, True))
-            members = tuple(order[starts[index] : starts[index + 1]].tolist())
-            label = self.classes_[self._class_places([index])[0]]
-            reference = Reference(
-                "category", index, label, METRICS[self.metric], value, members, lower, upper
-            )
-            if self.metric in ("choice", "manhattan"):
-                return reference, np.abs(x - np.clip(x, lower, upper)) / self.spans_
-            centre = (
-                np.divide(*self._boxes.sums([index]))[0] if self.metric == "mean" else (lower + upper) / 2
-            )
-            return reference, ((x - centre) / self.spans_) ** 2
-
-        explanations = []
-        for x, best, value, other, other_value in zip(
-            rows, *(a.tolist() for a in winners + rivals), strict=True
-        ):
-            winner, gaps = compare(x, best, value)
-            if other < 0:
-                explanations.append(Explanation(winner.label, winner))
-            else:
-                rival, rival_gaps = compare(x, other, other_value)
-                explanations.append(Explanation(winner.label, winner, rival, rival_gaps - gaps))
-        return explanations
+        if self.metric in ("choice", "manhattan"):
+            return np.abs(rows - np.clip(rows, *self._corners(ids))) / self.spans_
+        if self.metric == "mean":
+            sums, counts = self._boxes.sums(ids)
+            centres = sums / counts[:, None]
+        else:
+            centres = np.add(*self._corners(ids)) / 2
+        return ((rows - centres) / self.spans_) ** 2
 
     @property
     def n_categories_(self) -> int:
         return len(self._boxes)
 
     @property
+    @reads
     def lower_(self) -> np.ndarray:
-        return self._boxes.corners(self._all, False).astype(float, copy=False)
+        return self._boxes.corners(self._all_ids, False).astype(float, copy=False)
 
     @property
+    @reads
     def upper_(self) -> np.ndarray:
-        return self._boxes.corners(self._all, True).astype(float, copy=False)
+        return self._boxes.corners(self._all_ids, True).astype(float, copy=False)
 
     @property
+    @reads
     def category_labels_(self) -> np.ndarray:
-        return self.classes_[self._class_places(self._all)]
+        return self.classes_[self._class_indices(self._all_ids)]
 
     @property
     def row_categories_(self) -> np.ndarray:
         return self._boxes.row_categories()
 
     @property
+    @reads
     def n_parameters_(self) -> int:
         """Two corners per category, and its mean if it keeps one."""
         return (2 + self._boxes.has_means()) * self.n_categories_ * self.n_features_in_
@@ -223,9 +253,9 @@ class FuzzyARTMAP(NativeClassifier):
     def _arrays(self) -> dict[str, np.ndarray]:
         core = self._boxes
         arrays = dict(zip(("low", "high"), core.known_range(), strict=True))
-        arrays.update(lower=core.corners(self._all, False), upper=core.corners(self._all, True))
+        arrays.update(lower=core.corners(self._all_ids, False), upper=core.corners(self._all_ids, True))
         if core.has_means():
-            arrays["sums"], arrays["counts"] = core.sums(self._all)
+            arrays["sums"], arrays["counts"] = core.sums(self._all_ids)
         return {**arrays, "row_categories": self.row_categories_}
 
     def _restore(self, stored: SimpleNamespace, codes: np.ndarray) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mlbench import _core
 from mlbench.models.common.base import Classifier, count_threads
+from mlbench.models.common.locking import reads, writes
 from mlbench.models.common.state import check_array, check_sizes
 
 if _forced := os.environ.get("MLBENCH_SIMD"):
@@ -30,13 +31,13 @@ def native_rows(X: np.ndarray) -> np.ndarray:
 class NativeClassifier(Classifier, ABC):
     """A classifier whose boxes live in the core.
 
-    The core numbers classes as they arrive, so that a new one relabels nothing. ``_arrivals`` maps those
-    numbers to places in the sorted ``classes_``.
+    The core numbers classes in order of arrival, so that a new one relabels nothing. ``_class_order`` maps
+    those numbers to indices in the sorted ``classes_``.
     """
 
     _refuses_nan_itself = True
     _boxes: Any
-    _arrivals: np.ndarray
+    _class_order: np.ndarray
     n_jobs: int | None
 
     @abstractmethod
@@ -59,14 +60,16 @@ class NativeClassifier(Classifier, ABC):
     def _restore(self, stored: SimpleNamespace, codes: np.ndarray) -> None:
         """Check the stored arrays, then make ``_boxes`` from them."""
 
+    @writes
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn rows of shape (n_samples, n_features) afresh. A fit that fails leaves the model as it was."""
-        return self._fit_afresh(X, y, None, online=False)
+        return self._refit(X, y, None, online=False)
 
+    @writes
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Learn more rows, once each. New classes may arrive at any time, so ``classes`` is optional."""
         if not hasattr(self, "_boxes"):
-            return self._fit_afresh(X, y, classes, online=True)
+            return self._refit(X, y, classes, online=True)
         self.check_params()
         rows, labels = self._training_rows(X, y, reset=False)
         rows = native_rows(rows)
@@ -74,12 +77,12 @@ class NativeClassifier(Classifier, ABC):
         self._learn(rows, stats, self._codes(labels, classes), online=True)
         return self
 
-    def _fit_afresh(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, *, online: bool) -> Self:
+    def _refit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, *, online: bool) -> Self:
         self.check_params()
         before = vars(self).copy()
         try:
             self.__dict__.pop("classes_", None)
-            self._arrivals = np.empty(0, np.intp)
+            self._class_order = np.empty(0, np.intp)
             rows, labels = self._training_rows(X, y, reset=True)
             if self.n_features_in_ > _core.MAX_FEATURES:
                 raise ValueError(
@@ -96,23 +99,23 @@ class NativeClassifier(Classifier, ABC):
 
     def _codes(self, labels: np.ndarray, declared: ArrayLike | None) -> np.ndarray:
         """The core's number for each label."""
-        places, moved = self._add_classes(labels, declared)
+        indices, moved = self._add_classes(labels, declared)
         if len(moved) < len(self.classes_):
             fresh = np.ones(len(self.classes_), bool)
             fresh[moved] = False
-            self._arrivals = np.concatenate([moved[self._arrivals], np.flatnonzero(fresh)])
-        return np.argsort(self._arrivals)[places]
+            self._class_order = np.concatenate([moved[self._class_order], np.flatnonzero(fresh)])
+        return np.argsort(self._class_order)[indices]
 
-    def _class_places(self, ids: ArrayLike) -> np.ndarray:
-        """Each box's place in ``classes_``."""
-        return self._arrivals[self._boxes.labels(ids)].reshape(np.shape(ids))
+    def _class_indices(self, ids: ArrayLike) -> np.ndarray:
+        """Each box's class, as an index in ``classes_``."""
+        return self._class_order[self._boxes.labels(ids)].reshape(np.shape(ids))
 
     @property
     def _threads(self) -> int:
         return count_threads(self.n_jobs)
 
     @property
-    def _all(self) -> np.ndarray:
+    def _all_ids(self) -> np.ndarray:
         return np.arange(len(self._boxes))
 
     @property
@@ -120,14 +123,18 @@ class NativeClassifier(Classifier, ABC):
         """The instruction set of the kernels in use."""
         return _core.simd()
 
+    @reads
     def __getstate__(self) -> dict[str, Any]:
         state = {
             name: value
             for name, value in super().__getstate__().items()
-            if name not in ("_boxes", "_arrivals")
+            if name not in ("_boxes", "_class_order")
         }
         if hasattr(self, "_boxes"):
-            state["arrays"] = {"labels": self._class_places(self._all).astype(np.int32), **self._arrays()}
+            state["arrays"] = {
+                "labels": self._class_indices(self._all_ids).astype(np.int32),
+                **self._arrays(),
+            }
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -136,7 +143,7 @@ class NativeClassifier(Classifier, ABC):
             self.check_params()
             n_classes, _ = check_sizes(self)
             stored = SimpleNamespace(**state["arrays"])
-            self._arrivals = np.arange(n_classes)
+            self._class_order = np.arange(n_classes)
             self._restore(stored, check_array(stored, "labels", "iu", (None,), 0, n_classes - 1))
 
     def check_state(self) -> None:
