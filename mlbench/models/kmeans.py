@@ -1,31 +1,30 @@
 """K-means clusters, each labelled by the majority of its training rows."""
 
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import config_context
-from sklearn.cluster import KMeans, MiniBatchKMeans
+from sklearn.cluster import MiniBatchKMeans
 
 from mlbench.labels import encode
 from mlbench.models.common.base import Classifier, check_number, count_threads
-from mlbench.models.common.state import Derives, as_float32, check_array, check_sizes
+from mlbench.models.common.columns import training_matrix
+from mlbench.models.common.state import as_float32, check_array, check_sizes
 from mlbench.models.common.threads import blocks, one_blas_thread, one_openmp_thread, parallel_map
 from mlbench.schema import Explanation, Reference
 
-TILE = 2**20
-SMALL_PRODUCT = 900_000  # multiplications, below which OpenBLAS multiplies without copying its operands
-FEW_ROWS = 256
-WIDE = 64
+TILE = 2**18
 # Rows are shifted if their squared distance from the origin is this many times their variance.
 FAR = 1000
 
 
-class KMeansClassifier(Derives, Classifier):
+class KMeansClassifier(Classifier):
     """Gives a row the label of the nearest centroid. Clustering, by ``MiniBatchKMeans``, sees no labels.
 
-    Fitted: ``centroids_`` (clusters, features), ``centroid_labels_`` and ``centroid_sizes_`` (clusters,).
-    Clusters without a row are dropped. ``details_["classes_without_centroid"]`` can never be predicted.
+    Fitted: ``centroids_`` (clusters, features), ``centroid_labels_`` and ``centroid_sizes_`` (clusters,), and
+    ``centroid_counts_`` (clusters, classes), the training rows of each class. Clusters without a row are
+    dropped. ``details_["classes_without_centroid"]`` can never be predicted.
     """
 
     def __init__(
@@ -65,22 +64,27 @@ class KMeansClassifier(Derives, Classifier):
             clusters.set_params(reassignment_ratio=0)  # every row keeps a centroid of its own
         # The steps are too short to share: threads spend longer waiting for each other than working.
         with one_blas_thread(), one_openmp_thread():
-            clusters.fit(self._shifted(X))
+            clusters.fit(training_matrix(X, self._shifted, "csr"))
         votes = np.zeros((clusters.n_clusters, len(self.classes_)), np.int64)
         np.add.at(votes, (clusters.labels_, codes), 1)
         used = votes.any(axis=1)
         self.centroids_ = clusters.cluster_centers_[used] + self.origin_
-        self.centroid_classes_ = votes[used].argmax(axis=1)
-        self.centroid_sizes_ = votes[used].sum(axis=1)
+        self.centroid_counts_ = votes[used]
         self.n_parameters_ = self.centroids_.size + len(self.centroids_)
         self.n_epochs_ = int(clusters.n_iter_)
         self.details_: dict[str, Any] = {
             "centroids": len(self.centroids_),
             "classes_without_centroid": np.delete(self.classes_, self.centroid_classes_).tolist(),
         }
-        self._derived = []
-        self._ready()
         return self
+
+    @property
+    def centroid_classes_(self) -> np.ndarray:
+        return self.centroid_counts_.argmax(axis=1)
+
+    @property
+    def centroid_sizes_(self) -> np.ndarray:
+        return self.centroid_counts_.sum(axis=1)
 
     @property
     def centroid_labels_(self) -> np.ndarray:
@@ -90,17 +94,23 @@ class KMeansClassifier(Derives, Classifier):
         nearest = self._nearest(self._test_rows(X))
         return self.centroid_labels_[nearest]
 
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The class shares in the nearest cluster, after adding one row that is split among all classes."""
+        nearest = self._nearest(self._test_rows(X))
+        counts = self.centroid_counts_ + 1 / len(self.classes_)
+        return (counts / counts.sum(axis=1, keepdims=True))[nearest]
+
     def explain(self, X: ArrayLike) -> list[Explanation]:
         """The nearest centroid and the nearest of another class.
 
         The features' parts sum to the difference between the two squared distances.
         """
         X = self._test_rows(X)
-        labels, explanations = self.centroid_labels_.tolist(), []
+        classes, labels, explanations = self.centroid_classes_, self.centroid_labels_.tolist(), []
         for row, nearest in zip(X, self._nearest(X).tolist(), strict=True):
             squares = (self.centroids_ - row) ** 2
             distances = np.sqrt(squares.sum(axis=1))
-            others = np.flatnonzero(self.centroid_classes_ != self.centroid_classes_[nearest])
+            others = np.flatnonzero(classes != classes[nearest])
             best = [nearest, *others[np.argsort(distances[others], kind="stable")[:1]].tolist()]
             winner, *rivals = (
                 Reference("centroid", k, labels[k], "distance", float(distances[k]), (), centroid, centroid)
@@ -114,34 +124,30 @@ class KMeansClassifier(Derives, Classifier):
         n_classes, width = check_sizes(self)
         count = max(1, len(check_array(self, "centroids_", "f", (None, width))))
         check_array(self, "centroids_", "f", (count, width))
-        check_array(self, "centroid_classes_", "i", (count,), 0, n_classes - 1)
-        check_array(self, "centroid_sizes_", "i", (count,), 1)
+        check_array(self, "centroid_counts_", "i", (count, n_classes), 0)
         check_array(self, "origin_", "f", (width,))
 
-    def _shifted(self, X: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(as_float32(X - self.origin_ if self.origin_.any() else X))
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "centroid_sizes_" in state:  # format 1 has only each cluster's size and majority class
+            old = SimpleNamespace(**state)
+            n_classes, _ = check_sizes(old)
+            sizes = check_array(old, "centroid_sizes_", "i", (None,), 1)
+            majority = check_array(old, "centroid_classes_", "i", sizes.shape, 0, n_classes - 1)
+            self.centroid_counts_ = sizes[:, None] * (majority[:, None] == np.arange(n_classes))
+            del vars(self)["centroid_sizes_"], vars(self)["centroid_classes_"]
 
-    def _derive(self) -> tuple[KMeans, np.ndarray]:
-        """scikit-learn's compiled search, pointed at our centroids, and half their squared lengths."""
-        centroids = self._shifted(self.centroids_)
-        finder = KMeans(1, init=centroids[:1], n_init=1).fit(centroids[:1])
-        finder.cluster_centers_ = centroids
-        return finder, np.einsum("kf,kf->k", centroids, centroids) / 2
+    def _shifted(self, X: np.ndarray) -> np.ndarray:
+        return as_float32(X - self.origin_ if self.origin_.any() else X)
 
     def _nearest(self, X: np.ndarray) -> np.ndarray:
-        finder, half_norms = self._ready()
+        centroids = self._shifted(self.centroids_)
+        half_norms = np.einsum("kf,kf->k", centroids, centroids) / 2
 
-        def by_product(rows: np.ndarray) -> np.ndarray:
-            closeness = self._shifted(rows) @ finder.cluster_centers_.T
+        def search(rows: np.ndarray) -> np.ndarray:
+            closeness = self._shifted(rows) @ centroids.T
             closeness -= half_norms
             return closeness.argmax(axis=1)
 
-        if len(X) < FEW_ROWS:  # scikit-learn's checks would take longer than the search
-            return by_product(X)
-        if X.shape[1] > WIDE and X.dtype != np.float32:
-            # Each block is converted where it is used, in the cache. Small products beat a second thread.
-            size = SMALL_PRODUCT // self.centroids_.size
-            size, n_jobs = (size, 1) if size >= WIDE else (max(FEW_ROWS, TILE // X.shape[1]), self.n_jobs)
-            return np.concatenate(list(parallel_map(by_product, blocks(X, size), n_jobs)))
-        with config_context(assume_finite=True):
-            return finder.predict(self._shifted(X))
+        pieces = blocks(X, max(256, TILE // sum(centroids.shape)))
+        return np.concatenate(list(parallel_map(search, pieces, self.n_jobs)))

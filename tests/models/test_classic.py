@@ -60,6 +60,18 @@ def test_stored_state_is_plain_and_predicts_alike(model):
     assert (copy.predict(others) == model.predict(others)).all()
 
 
+@pytest.mark.parametrize("n_classes", [1, 2, 6])
+def test_the_most_probable_class_is_the_predicted_one(model, n_classes):
+    random = np.random.default_rng(n_classes)
+    model.fit(random.normal(size=(120, 3)), np.arange(120) % n_classes)
+    rows = random.normal(size=(3000, 3)) * random.choice([1, 10, 1e4], (3000, 1))
+    probabilities = model.predict_proba(rows)
+    assert (probabilities.argmax(axis=1) == model.predict(rows)).all()
+    assert probabilities.min() >= 0
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    np.testing.assert_array_equal(restored(model).predict_proba(rows), probabilities)
+
+
 def test_a_stored_array_that_is_cut_short_or_not_finite_is_refused(model):
     arrays = {name: a for name, a in model.fit(X, Y).__getstate__().items() if isinstance(a, np.ndarray)}
     for name, array in arrays.items():

@@ -18,6 +18,9 @@ def test_is_minibatch_kmeans_with_a_majority_vote():
     assert (model.predict(X) == labels[peer.labels_]).all()
     assert (model.predict(X[:50]) == labels[peer.labels_[:50]]).all()
     assert model.details_["classes_without_centroid"] == sorted(set(range(10)) - set(labels))
+    sizes = np.bincount(peer.labels_)
+    shares = [(np.bincount(Y[peer.labels_ == k], minlength=10) + 0.1) / (n + 1) for k, n in enumerate(sizes)]
+    np.testing.assert_allclose(model.predict_proba(X), np.array(shares)[peer.labels_])
 
 
 def test_wide_bytes_get_the_nearest_centroid():

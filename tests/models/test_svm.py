@@ -7,15 +7,13 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from mlbench.models import progress
-from mlbench.models.svm import KernelSVM, rbf
-from mlbench.models.svm import one_vs_one as duels
-from mlbench.models.svm import working_set as margins
+from mlbench.models.svm import KernelSVM, one_vs_one, rbf, working_set
 from mlbench.schema import Unsupported
 
 
 @pytest.fixture(autouse=True)
 def working_sets_from_800_rows(monkeypatch):
-    monkeypatch.setattr(duels, "NARROW_WHOLE_ROWS", 800)
+    monkeypatch.setattr(one_vs_one, "NARROW_WHOLE_ROWS", 800)
 
 
 def noisy(sizes, width, noise=0.3, seed=0):
@@ -77,8 +75,8 @@ def test_bytes():
 @pytest.mark.parametrize("cached_rows", [0, 500])
 def test_holds_up_when_neither_the_free_rows_nor_their_kernel_rows_fit(monkeypatch, cached_rows):
     monkeypatch.setattr(rbf, "CACHED_VALUES", cached_rows * 1200)
-    monkeypatch.setattr(margins, "FINISH_ROWS", 400)
-    monkeypatch.setattr(margins, "STEP_ROWS", 200)
+    monkeypatch.setattr(working_set, "FINISH_ROWS", 400)
+    monkeypatch.setattr(working_set, "STEP_ROWS", 200)
     assert len(assert_like_svc(*noisy([600, 600], 60, noise=1)).support_) > 1000
 
 

@@ -1,6 +1,7 @@
 """The Bayes classifier with one full-covariance Gaussian for each class."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cache
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from mlbench.models import progress
 from mlbench.models.bayes.gaussians import Densities, moments
 from mlbench.models.common.base import Classifier, check_number, count_threads
 from mlbench.models.common.columns import column_range
+from mlbench.models.common.locking import reads, writes
 from mlbench.models.common.state import Derives, check_array, check_sizes
 from mlbench.models.common.threads import blocks, parallel_map
 from mlbench.schema import Explanation, Reference, Unsupported
@@ -49,11 +51,13 @@ class GaussianBayes(Derives, Classifier):
         check_number("regularization", self.regularization, 0)
         count_threads(self.n_jobs)
 
+    @writes
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         self.__dict__.pop("classes_", None)
         self.partial_fit(X, y).catch_up()
         return self
 
+    @writes
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
         """Add rows, of any classes. The model is the one that ``fit`` gives for all the rows so far.
 
@@ -62,7 +66,7 @@ class GaussianBayes(Derives, Classifier):
         self.check_params()
         first = not hasattr(self, "classes_")
         X, y = self._training_rows(X, y, reset=first)
-        codes = self._make_room(y, classes, first)
+        codes = self._add_class_moments(y, classes, first)
         lowest, highest = column_range(X)
         np.minimum(self.lowest_, lowest, out=self.lowest_)
         np.maximum(self.highest_, highest, out=self.highest_)
@@ -70,7 +74,7 @@ class GaussianBayes(Derives, Classifier):
         members = np.split(order, np.flatnonzero(np.diff(codes[order])) + 1)
         n_jobs = self.n_jobs if X.size > max(THREADED_VALUES, 2**14 * len(members)) else 1
         for done, _ in enumerate(
-            parallel_map(lambda rows: self._absorb(X, rows, codes[rows[0]]), members, n_jobs)
+            parallel_map(lambda rows: self._merge_moments(X, rows, codes[rows[0]]), members, n_jobs)
         ):
             progress.report(done + 1, len(members))
         width = X.shape[1]
@@ -80,6 +84,7 @@ class GaussianBayes(Derives, Classifier):
         self._derived = []
         return self
 
+    @reads
     def predict_joint_log_proba(self, X: ArrayLike) -> np.ndarray:
         """log p(row | class) + log p(class), of shape (rows, classes)."""
         return self._scores(self._test_rows(X))
@@ -87,10 +92,12 @@ class GaussianBayes(Derives, Classifier):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return softmax(self.predict_joint_log_proba(X), axis=1)
 
+    @reads
     def predict(self, X: ArrayLike) -> np.ndarray:
         best = self._by_blocks(self._test_rows(X), self._ready().highest)
         return self.classes_[self.class_counts_ > 0][best]
 
+    @reads
     def explain(self, X: ArrayLike) -> list[Explanation]:
         """Each class's log-likelihood, prior included, and each feature's part in the winner's lead.
 
@@ -131,10 +138,20 @@ class GaussianBayes(Derives, Classifier):
         return explanations
 
     @property
+    @reads
     def covariances_(self) -> np.ndarray:
         """Each class's covariance over its rows, without the ridge."""
         check_is_fitted(self, "classes_")
         return self.scatters_ / np.maximum(self.class_counts_, 1)[:, None, None]
+
+    @reads
+    def catch_up(self) -> None:
+        """Factor the covariances now, which ``partial_fit`` leaves to the next prediction."""
+        self._ready()
+
+    @reads
+    def __getstate__(self) -> dict[str, Any]:
+        return deepcopy(super().__getstate__())  # ``partial_fit`` changes the arrays in place
 
     def check_state(self) -> None:
         self.check_params()
@@ -147,7 +164,7 @@ class GaussianBayes(Derives, Classifier):
             raise ValueError("class_counts_ counts no rows")
         self._ready()  # LinAlgError, a ValueError, unless the scatters are those of real rows
 
-    def _make_room(self, y: np.ndarray, declared: ArrayLike | None, first: bool) -> np.ndarray:
+    def _add_class_moments(self, y: np.ndarray, declared: ArrayLike | None, first: bool) -> np.ndarray:
         """Give every new class empty moments, and return each label's class index."""
         known, width = getattr(self, "classes_", None), self.n_features_in_
         codes, moved = self._add_classes(y, declared)
@@ -172,7 +189,7 @@ class GaussianBayes(Derives, Classifier):
             self.scatters_: np.ndarray = scatters
         return codes
 
-    def _absorb(self, X: np.ndarray, rows: np.ndarray, k: int) -> None:
+    def _merge_moments(self, X: np.ndarray, rows: np.ndarray, k: int) -> None:
         """Merge the moments of ``X[rows]`` into class k's, by the pairwise update for variances."""
         old, new = int(self.class_counts_[k]), len(rows)
         mean = X[rows[0]]

@@ -43,6 +43,14 @@ def count_threads(n_jobs: Any) -> int:
     return int(n_jobs) if int(n_jobs) > 0 else max(1, _cpu_count() + 1 + int(n_jobs))
 
 
+def agreeing(probabilities: np.ndarray, winners: np.ndarray) -> np.ndarray:
+    """``probabilities``, changed in place so that each row's largest is that of its class in ``winners``."""
+    rows = np.flatnonzero(probabilities.argmax(axis=1) != winners)
+    probabilities[rows, winners[rows]] = probabilities[rows].max(axis=1) * (1 + 1e-6)
+    probabilities[rows] /= probabilities[rows].sum(axis=1, keepdims=True)
+    return probabilities
+
+
 def _is_finite(X: np.ndarray) -> bool:
     step = 1 + 2**18 // X.shape[1]  # in pieces, so that the answers stay in the cache
     return all(np.isfinite(X[start : start + step]).all() for start in range(0, len(X), step))

@@ -1,4 +1,4 @@
-"""What a model stores, and checks of it."""
+"""What a model stores, and the checks of a state that was read from a file."""
 
 from typing import Any
 

@@ -1,16 +1,17 @@
 """A file for each finished epoch, named after the rows and settings that produced it."""
 
 import hashlib
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mlbench import atomic
+
 
 class Checkpoints:
-    """The epochs of one fit in ``folder``; ``identity`` is all that decides them. No folder, no files."""
+    """The epochs of one fit, in a subfolder named by a hash of ``identity``. With no ``folder``, a no-op."""
 
     def __init__(self, folder: str | Path | None, *identity: Any) -> None:
         self.folder = None
@@ -35,7 +36,6 @@ class Checkpoints:
     def save(self, epoch: int, arrays: dict[str, Any]) -> None:
         """Store the epoch with this index, whole or not at all."""
         if self.folder:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            partial = self.folder / f"partial-{os.getpid()}.npz"
-            np.savez(partial, **arrays)
-            partial.replace(self.folder / f"epoch-{epoch + 1}.npz")
+            # Not flushed to the disk, since ``load`` passes over a file that a power cut has damaged.
+            with atomic.replacing(self.folder / f"epoch-{epoch + 1}.npz", sync=False) as file:
+                np.savez(file, **arrays)

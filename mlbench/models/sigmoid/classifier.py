@@ -1,16 +1,18 @@
 """One layer of sigmoid or tanh units, trained one sample at a time. docs/sigmoid.md derives the update."""
 
 import math
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import log_expit, softmax
 from sklearn.utils import check_random_state
 
 from mlbench.models import progress
-from mlbench.models.common.base import Classifier, check_choice, check_number
+from mlbench.models.common.base import Classifier, agreeing, check_choice, check_number
 from mlbench.models.common.columns import column_range
-from mlbench.models.common.state import Derives, check_array, check_bounds, check_sizes
+from mlbench.models.common.state import check_array, check_bounds, check_sizes
 from mlbench.models.common.threads import blocks, one_blas_thread
 from mlbench.models.neural.checkpoints import Checkpoints
 from mlbench.models.sigmoid.descent import BLOCK, GAINS, descend
@@ -19,7 +21,7 @@ TILE = 2**18
 ON, OFF = np.float32(1), np.float32(-1)
 
 
-class SigmoidNetwork(Derives, Classifier):
+class SigmoidNetwork(Classifier):
     """A unit for each class, trained by per-sample gradient descent on the squared error.
 
     Inputs are scaled to [0, 1] by ``bounds``, or else by each feature's range in the first rows seen. With
@@ -82,19 +84,25 @@ class SigmoidNetwork(Derives, Classifier):
         X = self._test_rows(X)
         return self._labels(X, self.weights_)
 
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The units' outputs, on a scale from 0 to 1, divided by their sum."""
+        sums = np.concatenate(list(self._sums(self._test_rows(X), self.weights_)), dtype=np.float64)
+        return agreeing(softmax(log_expit(2 * GAINS[self.activation] * sums), axis=1), sums.argmax(axis=1))
+
     def predict_by_epoch(self, X: ArrayLike) -> np.ndarray:
         """What the model would have predicted after each epoch of ``fit``; shape (epochs, rows)."""
         X = self._test_rows(X)
         return np.stack([self._labels(X, weights) for weights in self.weights_by_epoch_])
 
     def check_state(self) -> None:
+        self.check_params()
         n_classes, width = check_sizes(self)
         check_array(self, "weights_", "f", (n_classes, 1 + width))
         check_array(self, "low_", "f", (width,))
         check_array(self, "scale_", "f", (width,), 0)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
+        state = dict(super().__getstate__())
         state.pop("weights_by_epoch_", None)
         return state | {"checkpoint_dir": None} if hasattr(self, "classes_") else state
 
@@ -110,7 +118,6 @@ class SigmoidNetwork(Derives, Classifier):
             self.scale_ = 1 / np.where(span > 0, span, span.max() or 1)
             self.seed_ = int(check_random_state(self.random_state).randint(2**31 - 1))
             self.weights_ = np.empty((0, 1 + X.shape[1]), np.float32)
-            self._derived = []
             self.n_epochs_ = 1
             self.details_: dict[str, Any] = {}
         codes, moved = self._add_classes(y, classes)
@@ -122,19 +129,15 @@ class SigmoidNetwork(Derives, Classifier):
             self.n_parameters_ = weights.size
         return X, codes
 
-    def _derive(self) -> tuple[bool, np.ndarray]:
-        """Whether rows need a shift. Those that need none, and fit float32, are scaled in float32."""
-        with np.errstate(over="ignore"):
-            return bool(self.low_.any()), self.scale_.astype(np.float32)
-
     def _inputs(self, X: np.ndarray) -> np.ndarray:
         """Scaled rows, each after a 1 for the bias."""
         inputs = np.empty((len(X), 1 + X.shape[1]), np.float32)
         inputs[:, 0] = 1
-        shift, scale = self._ready()
-        if shift or X.itemsize > 4:
-            X, scale = X - self.low_ if shift else X, self.scale_
-        np.multiply(X, scale, out=inputs[:, 1:])
+        # Where that loses nothing, as for pixels, the arithmetic is in float32, which takes half the time.
+        if X.itemsize <= 4 and not self.low_.any():
+            np.multiply(X, self.scale_.astype(np.float32), out=inputs[:, 1:])
+        else:
+            np.multiply(X - self.low_, self.scale_, out=inputs[:, 1:])
         return inputs
 
     def _descend(self, X: np.ndarray, codes: np.ndarray, order: np.ndarray) -> float:
@@ -149,19 +152,9 @@ class SigmoidNetwork(Derives, Classifier):
             raise ValueError("training diverged: lower learning_rate, or give bounds that cover the rows")
         return loss / len(order)
 
+    def _sums(self, X: np.ndarray, weights: np.ndarray) -> Iterator[np.ndarray]:
+        """Each unit's weighted sum, (rows, classes), for one block of rows after another."""
+        return (self._inputs(block) @ weights.T for block in blocks(X, max(256, TILE // sum(weights.shape))))
+
     def _labels(self, X: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The class of the unit with the largest sum. Rows or weights are scaled, whichever are fewer."""
-        if len(X) <= len(weights):
-            return self.classes_.take(self._inputs(X).dot(weights.T).argmax(axis=1))
-        shift = self._ready()[0]
-        dtype = np.dtype(np.float64) if shift else np.promote_types(X.dtype, np.float32)
-        scaled, biases = (weights[:, 1:] * self.scale_.astype(dtype)).T, weights[:, 0].astype(dtype)
-        best = []
-        for block in blocks(X, max(256, TILE // sum(weights.shape))):
-            if len(weights) > X.shape[1]:  # a column of ones costs less than adding the biases
-                sums = self._inputs(block) @ weights.T
-            else:
-                sums = (block - self.low_ if shift else block.astype(dtype, copy=False)) @ scaled
-                sums += biases
-            best.append(sums.argmax(axis=1))
-        return self.classes_.take(np.concatenate(best))
+        return self.classes_[np.concatenate([sums.argmax(axis=1) for sums in self._sums(X, weights)])]

@@ -15,41 +15,39 @@ def descend(weights: np.ndarray, inputs: np.ndarray, signs: np.ndarray, gain: fl
     """Per-sample gradient descent on ``weights``, in place, a block at a time; returns the summed loss.
 
     Sample i's sums under the weights that the samples before it have left are its sums under the block's
-    first weights, minus rate * Σ_{j<i} (x_i · x_j) δ_j. Each sweep of that equation settles at least one
-    more δ for good, and a sweep that changes nothing has found them all: those of the plain loop.
+    first weights, minus rate * Σ_{j<i} (x_i · x_j) δ_j. Fixed-point iteration solves that: each sweep
+    makes at least one more δ final, and when a sweep changes nothing they equal the plain loop's.
     """
     step = rate * gain**3
-    if len(inputs) == 1:
-        deltas, errors = _deltas(inputs.dot(weights.T) * gain, signs)
-        weights -= (deltas * step).T.dot(inputs)
-        return float(np.vdot(errors, errors)) * gain**2 / 2
     sweep = max(1, min(BLOCK, SWEEP_OUTPUTS // len(weights)))
     earlier = np.tri(min(BLOCK, len(inputs)), k=-1, dtype=inputs.dtype) * float(-step * gain)
     loss = 0.0
     for block, targets in zip(blocks(inputs, BLOCK), blocks(signs, BLOCK), strict=True):
         sums = block @ weights.T
         sums *= gain
-        pull = block @ block.T
-        pull *= earlier[: len(block), : len(block)]
+        coupling = block @ block.T
+        coupling *= earlier[: len(block), : len(block)]
         deltas = np.zeros_like(sums)
         for start in range(0, len(block), sweep):
             part = slice(start, start + sweep)
-            base = sums[part] + pull[part, :start] @ deltas[:start] if start else sums[part]
-            deltas[part], errors = _settle(base, pull[part, part], targets[part])
+            base = sums[part] + coupling[part, :start] @ deltas[:start] if start else sums[part]
+            deltas[part], errors = _fixed_point(base, coupling[part, part], targets[part])
             loss += float(np.vdot(errors, errors))
         deltas *= step
         weights -= deltas.T @ block
     return loss * gain**2 / 2
 
 
-def _settle(base: np.ndarray, pull: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fixed_point(
+    base: np.ndarray, coupling: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     sums, last = base.copy(), b""
     for _ in range(len(base)):
         deltas, errors = _deltas(sums, targets)
         if (current := deltas.tobytes()) == last:
             break
         last = current
-        sums = pull.dot(deltas)
+        sums = coupling.dot(deltas)
         sums += base
     return deltas, errors
 

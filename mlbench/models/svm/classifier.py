@@ -6,13 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
 
 from mlbench.labels import encode
-from mlbench.models.common.base import Classifier, check_choice, check_number, count_threads
+from mlbench.models.common.base import Classifier, agreeing, check_choice, check_number, count_threads
 from mlbench.models.common.state import Derives, check_array, check_sizes
-from mlbench.models.common.threads import blocks, parallel_map
+from mlbench.models.common.threads import blocks, one_blas_thread, parallel_map
 from mlbench.models.svm import rbf
 from mlbench.models.svm.one_vs_one import solve_all
+from mlbench.models.svm.probabilities import couple, fit_slope
 from mlbench.schema import Unsupported
 
 MAX_WEIGHTS = 2**28
@@ -26,7 +28,7 @@ PAIR_SUMS = 2**22
 class KernelSVM(Derives, Classifier):
     """The model of ``sklearn.svm.SVC``: one machine for each pair of classes, and a vote among them.
 
-    libsvm solves working sets whose kernel values come from BLAS (see ``margins``). ``gamma`` is a number,
+    libsvm solves working sets whose kernel values come from BLAS (see working_set.py). ``gamma`` is a number,
     "scale" for 1 / (features × the variance of all values), or "auto" for 1 / features.
 
     Fitted: ``support_`` (training row numbers, by class), ``support_vectors_``, ``n_support_`` (classes,),
@@ -89,6 +91,14 @@ class KernelSVM(Derives, Classifier):
         best = self._by_blocks(X, lambda leads: _votes(leads).argmax(axis=0))
         return self.classes_[best]
 
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Sigmoids of the pairs' decision values, coupled; the class with the most votes gets the largest."""
+        check_is_fitted(self, "classes_")
+        slope = self._slope()
+        return self._by_blocks(
+            X, lambda leads: agreeing(couple(slope * leads.astype(np.float64)), _votes(leads).argmax(axis=0))
+        )
+
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """As in ``SVC``: for two classes, the second's lead; else the votes, ± up to ⅓ for the leads."""
 
@@ -124,13 +134,26 @@ class KernelSVM(Derives, Classifier):
         variance = float(squares / X.size - (total / X.size) ** 2)
         return 1 / (X.shape[1] * variance) if variance > 0 else 1.0
 
-    def _derive(self) -> np.ndarray:
-        return rbf.mirror(rbf.lift(self.support_vectors_, self.centre_, self.gamma_, self.precision_))
+    def _derive(self) -> dict[str, Any]:
+        lifted = rbf.lift(self.support_vectors_, self.centre_, self.gamma_, self.precision_)
+        return {"support": rbf.mirror(lifted)}
+
+    def _slope(self) -> float:
+        """Fitted when probabilities are first asked for, so that those who want labels do not pay for it."""
+        derived = self._ready()
+        if "slope" not in derived:
+            codes = np.repeat(np.arange(len(self.classes_)), self.n_support_)
+            n_rows = int(self.support_.max(initial=0)) + 1  # nearly all the training rows
+            with one_blas_thread():
+                derived["slope"] = fit_slope(
+                    derived["support"], codes, self.weights_, self.biases_, self.C, n_rows
+                )
+        return derived["slope"]
 
     def _by_blocks(self, X: ArrayLike, reduce: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """``reduce`` of each class's lead over each other, (classes, classes, rows), a block at a time."""
         X = self._test_rows(X)
-        support, n_classes = self._ready(), len(self.classes_)
+        support, n_classes = self._ready()["support"], len(self.classes_)
         wide = X.shape[1] >= rbf.WIDE
         size = min(512 if wide else 1024, PAIR_SUMS // n_classes**2)
         tile = 1024 if wide else max(128, rbf.TILE // max(1, min(size, len(X))))

@@ -34,6 +34,16 @@ def mirror(lifted: np.ndarray) -> np.ndarray:
     return lifted
 
 
+def unmirror(mirrored: np.ndarray) -> np.ndarray:
+    """A copy in the form that ``lift`` gives."""
+    return np.hstack([mirrored[:, :-2], mirrored[:, :-3:-1]])
+
+
+def top_k(values: np.ndarray, k: int) -> np.ndarray:
+    """The places of the ``k`` largest values, in any order."""
+    return np.arange(len(values)) if len(values) <= k else np.argpartition(-values, k)[:k]
+
+
 def kernel(mirrored: np.ndarray, lifted: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """Shape (mirrored rows, lifted rows)."""
     exponents = np.matmul(mirrored, lifted.T, out=out)

@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.svm import _libsvm
 
-from mlbench.models.svm.rbf import Gram
+from mlbench.models.svm.rbf import Gram, top_k
 
 TOLERANCE = 1e-3
 FIRST_ROWS = 300
@@ -94,7 +94,7 @@ class Pair:
             )
             if fits and gap < FINISH_GAP and finishes < MAX_FINISHES:
                 near = np.flatnonzero(~free & (violations > -NEAR))
-                near = near[_largest(violations[near], missing + FINISH_NEW_ROWS)]
+                near = near[top_k(violations[near], missing + FINISH_NEW_ROWS)]
                 work = active[self._union(np.flatnonzero(free), near)]
                 self._finish(work, gap)
                 kept, finishes = kept[:0], finishes + 1
@@ -125,7 +125,7 @@ class Pair:
         """
         chances = np.where(violations > 0, violations * self.random.random(len(violations)) ** 8, violations)
         count = (STEP_ROWS if self.gram.wide else NARROW_STEP_ROWS) // 2
-        return np.append(_largest(chances, count), violations.argmax())
+        return np.append(top_k(chances, count), violations.argmax())
 
     def _refresh(self, bias: float) -> bool:
         """Recompute and wake the rows that may have drifted across the bias; false if there are none."""
@@ -145,7 +145,7 @@ class Pair:
         rows, direction = np.concatenate([up, down]), np.repeat([1, -1], [len(up), len(down)])
         step = self._improve(rows, self.beta[rows], direction, np.clip(gap / 6, TOLERANCE / 2, 1))
         free = (self.beta[rows] > self.lower[rows]) & (self.beta[rows] < self.upper[rows])
-        return rows[free][_largest(np.abs(step[free]), KEPT_ROWS)]
+        return rows[free][top_k(np.abs(step[free]), KEPT_ROWS)]
 
     def _finish(self, rows: np.ndarray, gap: float) -> None:
         """Solve for ``rows`` afresh, each from its nearer bound, which lets it end anywhere."""
@@ -187,7 +187,3 @@ class Pair:
         # No residual moves by more than the length of the step in the kernel's feature space.
         self.drift += np.sqrt(abs(step @ pull))
         self.drift[self.active] = 0
-
-
-def _largest(values: np.ndarray, count: int) -> np.ndarray:
-    return np.arange(len(values)) if len(values) <= count else np.argpartition(-values, count)[:count]
