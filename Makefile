@@ -5,7 +5,7 @@ INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt
 REFERENCE := .venv/bin/mlbench run results_dir=results/reference
 CORE := $(wildcard csrc/*.cpp csrc/*/*)
 
-.PHONY: run test lint smoke sanitize test-ray test-install bench reference clean
+.PHONY: run test lint smoke sanitize test-ray test-install test-newest bench reference clean
 
 run: .venv/built
 	.venv/bin/mlbench run model=artmap dataset=mnist
@@ -23,7 +23,7 @@ lint: .venv/dev
 smoke: .venv/dev
 	.venv/bin/mlbench run experiment=smoke results_dir=build/smoke
 
-sanitize test-ray test-install: .venv/dev
+sanitize test-ray test-install test-newest: .venv/dev
 	PATH="$(BIN):$$PATH" bash .ci/$@
 
 bench: .venv/bench
@@ -54,9 +54,9 @@ extras = "$(BIN)/python" -c 'import tomllib; groups = tomllib.load(open("pyproje
 	print(*(line for name in "$(1)".split() for line in groups[name]), sep="\n")' > $@.txt && $(INSTALL) --requirement $@.txt
 
 .venv/dev: .venv/built
-	$(call extras,dev torch joblib submitit)
+	$(call extras,dev torch tabular river pretrained joblib submitit)
 	touch $@
 
 .venv/bench: .venv/built
-	$(call extras,bench torch)
+	$(call extras,bench torch tabular river pretrained)
 	touch $@
