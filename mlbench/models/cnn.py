@@ -1,13 +1,44 @@
 """The first study's convolutional network: the yardstick for training time."""
 
+from typing import Any
+
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import conv2d, linear, max_pool2d
+from torch import Tensor, nn
+from torch.nn.functional import max_pool2d
+from torch.optim import Adadelta, Optimizer
 
-from mlbench.models.neural.images import ImageNetwork
-from mlbench.models.neural.network import Shapes, Weights
-from mlbench.models.neural.optimisers import Adadelta
+from mlbench.models.neural.images import ImageNetwork, flatten
+
+
+class CNNModule(nn.Module):
+    """The shapes in the comments are for grey images of 28×28."""
+
+    def __init__(self, height: int, width: int, channels: int, n_classes: int) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(channels, 32, 3)
+        self.conv2 = nn.Conv2d(32, 64, 3)
+        self.dense = nn.Linear((height - 4) // 2 * ((width - 4) // 2) * 64, 128)
+        self.output = nn.Linear(128, n_classes)
+        self.generator: torch.Generator | None = None  # for dropout
+
+    def features(self, x: Tensor) -> Tensor:  # (n, 1, 28, 28)
+        x = self.conv1(x).relu_()  # (n, 32, 26, 26)
+        x = self.conv2(x)  # (n, 64, 24, 24)
+        return max_pool2d(x, 2).relu_()  # (n, 64, 12, 12); the same as ReLU before pooling, and cheaper
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.dropout(flatten(self.features(x)), 0.25)  # (n, 9216)
+        x = self.dropout(self.dense(x).relu_(), 0.5)  # (n, 128)
+        return self.output(x)  # (n, classes)
+
+    def dropout(self, x: Tensor, share: float) -> Tensor:
+        """Like torch's, for a multiple of 1/256, but faster: one 64-bit draw serves 8 values."""
+        if not self.training:
+            return x
+        draws = torch.empty(x.numel() // 8, dtype=torch.int64, device=x.device)
+        chance = draws.random_(-(2**63), None, generator=self.generator).view(torch.uint8).view(x.shape)
+        return x * chance.to(x.dtype).ge_(256 * share).div_(1 - share)
 
 
 class CNN(ImageNetwork):
@@ -42,43 +73,18 @@ class CNN(ImageNetwork):
         self.n_jobs = n_jobs
         self.device = device
 
-    def _shapes(self) -> Shapes:
-        height, width, channels = self._size()
-        return {
-            "conv1.weight": (32, channels, 3, 3),
-            "conv1.bias": (32,),
-            "conv2.weight": (64, 32, 3, 3),
-            "conv2.bias": (64,),
-            "dense.weight": (128, (height - 4) // 2 * ((width - 4) // 2) * 64),
-            "dense.bias": (128,),
-            "output.weight": (len(self.classes_), 128),
-            "output.bias": (len(self.classes_),),
-        }
+    def _new_module(self) -> nn.Module:
+        return CNNModule(*self._size(), len(self.classes_))
 
-    def _convolve(self, w: Weights, images: Tensor, noise: torch.Generator | None) -> Tensor:
-        x = conv2d(images, w["conv1.weight"], w["conv1.bias"]).relu_()  # (n, 32, 26, 26) from 28×28
-        x = conv2d(x, w["conv2.weight"], w["conv2.bias"])  # (n, 64, 24, 24)
-        return max_pool2d(x, 2).relu_()  # (n, 64, 12, 12); as ReLU before pooling, on a quarter of the values
-
-    def _classify(self, w: Weights, features: Tensor, noise: torch.Generator | None) -> Tensor:
-        x = linear(_dropout(features, 0.25, noise), w["dense.weight"], w["dense.bias"]).relu_()
-        return linear(_dropout(x, 0.5, noise), w["output.weight"], w["output.bias"])
+    def _seed(self, module: Any, seed: int) -> None:
+        module.generator = torch.Generator(self.device).manual_seed(seed)
 
     def _work_per_row(self) -> int:
         height, width, _ = self._size()
         return (height - 4) * (width - 4) * 64 * 32 * 9
 
-    def _new_optimiser(self, weights: list[Tensor]) -> Adadelta:
-        return Adadelta(weights)
+    def _new_optimisers(self, module: nn.Module) -> list[Optimizer]:
+        return [Adadelta(module.parameters())]
 
     def _rate(self, step: int, steps: int) -> float:
         return self.learning_rate * 0.7 ** (step * self.epochs // steps)
-
-
-def _dropout(x: Tensor, share: float, noise: torch.Generator | None) -> Tensor:
-    """Zero a ``share`` (a multiple of 1/256) of x, and scale up the rest. One 64-bit draw serves 8 values."""
-    if noise is None:
-        return x
-    draws = torch.empty(x.numel() // 8, dtype=torch.int64, device=x.device)
-    chance = draws.random_(-(2**63), None, generator=noise).view(torch.uint8).view(x.shape)
-    return x * chance.to(x.dtype).ge_(256 * share).div_(1 - share)

@@ -1,19 +1,52 @@
 """A small convolutional network on a short schedule."""
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import batch_norm, conv2d, linear, max_pool2d
+from torch import Tensor, nn
+from torch.nn.functional import batch_norm, max_pool2d
+from torch.optim import AdamW, Optimizer
 
 from mlbench.models.common.base import check_choice
-from mlbench.models.neural.images import ImageNetwork
-from mlbench.models.neural.network import Shapes, Weights
-from mlbench.models.neural.optimisers import Muon
+from mlbench.models.neural.images import ImageNetwork, flatten
+from mlbench.models.neural.muon import Muon
 
-# Each block's feature maps, kernel side, stride and pooling. A side of 28 becomes 12, 5 and 3.
-BLOCKS = ((32, 5, 2, 1), (32, 3, 1, 2), (128, 3, 1, 1))
 PADDED_BELOW = 24  # a shorter side would shrink to nothing, so its convolutions are padded
-NORM_PARTS = ("running_mean", "running_var", "weight", "bias")
+
+
+class BatchNorm(nn.BatchNorm2d):
+    """Uses the running statistics for a batch of one image, whose own would erase what sets it apart."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(channels)
+        self.num_batches_tracked = None  # not needed with a fixed momentum, so not stored
+
+    def forward(self, x: Tensor) -> Tensor:
+        training = self.training and len(x) > 1
+        return batch_norm(x, self.running_mean, self.running_var, self.weight, self.bias, training)
+
+
+class FastCNNModule(nn.Module):
+    """The shapes in the comments are for grey images of 28×28."""
+
+    def __init__(self, height: int, width: int, channels: int, n_classes: int) -> None:
+        super().__init__()
+        pad = (int(height < PADDED_BELOW), int(width < PADDED_BELOW))
+        self.conv1 = nn.Conv2d(channels, 32, 5, stride=2, padding=(2 * pad[0], 2 * pad[1]), bias=False)
+        self.norm1 = BatchNorm(32)
+        self.conv2 = nn.Conv2d(32, 32, 3, padding=pad, bias=False)
+        self.norm2 = BatchNorm(32)
+        self.conv3 = nn.Conv2d(32, 128, 3, padding=pad, bias=False)
+        self.norm3 = BatchNorm(128)
+        # The stride and the pooling each halve a side, rounding up. Without padding it also loses 4 cells.
+        sides = [(side + 3) // 4 - (0 if side < PADDED_BELOW else 4) for side in (height, width)]
+        self.output = nn.Linear(sides[0] * sides[1] * 128, n_classes)
+
+    def features(self, x: Tensor) -> Tensor:  # (n, 1, 28, 28)
+        x = self.norm1(self.conv1(x)).relu_()  # (n, 32, 12, 12)
+        x = self.norm2(max_pool2d(self.conv2(x), 2, ceil_mode=True)).relu_()  # (n, 32, 5, 5)
+        return self.norm3(self.conv3(x)).relu_()  # (n, 128, 3, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.output(flatten(self.features(x)))  # (n, classes)
 
 
 class FastCNN(ImageNetwork):
@@ -55,41 +88,20 @@ class FastCNN(ImageNetwork):
         super().check_params()
         check_choice("precision", self.precision, ("auto", "float32"))
 
-    def _padding(self, kernel: int) -> list[int]:
-        return [kernel // 2 if side < PADDED_BELOW else 0 for side in self._size()[:2]]
-
-    def _shapes(self) -> Shapes:
-        *sides, channels = self._size()
-        shapes: Shapes = {}
-        for block, (maps, kernel, stride, pool) in enumerate(BLOCKS, start=1):
-            shapes[f"conv{block}.weight"] = (maps, channels, kernel, kernel)
-            shapes |= {f"norm{block}.{part}": (maps,) for part in NORM_PARTS}
-            padded = zip(sides, self._padding(kernel), strict=True)
-            sides, channels = [(side + 2 * pad - kernel) // stride // pool + 1 for side, pad in padded], maps
-        shapes["output.weight"] = (len(self.classes_), sides[0] * sides[1] * channels)
-        shapes["output.bias"] = (len(self.classes_),)
-        return shapes
-
-    def _convolve(self, w: Weights, images: Tensor, noise: torch.Generator | None) -> Tensor:
-        x = images
-        for block, (_, kernel, stride, pool) in enumerate(BLOCKS, start=1):
-            x = conv2d(x, w[f"conv{block}.weight"], stride=stride, padding=self._padding(kernel))
-            if pool > 1:
-                x = max_pool2d(x, pool, ceil_mode=True)
-            mean, variance, gain, bias = (w[f"norm{block}.{part}"] for part in NORM_PARTS)
-            # One image's statistics would erase what sets it apart, so it is learned under the running ones.
-            x = batch_norm(x, mean, variance, gain, bias, training=noise is not None and len(x) > 1).relu_()
-        return x
-
-    def _classify(self, w: Weights, features: Tensor, noise: torch.Generator | None) -> Tensor:
-        return linear(features, w["output.weight"], w["output.bias"])
+    def _new_module(self) -> nn.Module:
+        return FastCNNModule(*self._size(), len(self.classes_))
 
     def _work_per_row(self) -> int:
         height, width, _ = self._size()
         return height * width * 1700
 
-    def _new_optimiser(self, weights: list[Tensor]) -> Muon:
-        return Muon(weights, decay=0.1)
+    def _new_optimisers(self, module: nn.Module) -> list[Optimizer]:
+        kernels = [weight for weight in module.parameters() if weight.ndim == 4]
+        others = [weight for weight in module.parameters() if weight.ndim != 4]
+        return [
+            Muon(kernels, gain=3.0, weight_decay=0.1),
+            AdamW(others, betas=(0.9, 0.99), weight_decay=0.1, fused=True),
+        ]
 
     def _label_smoothing(self) -> float:
         return 0.1

@@ -1,20 +1,26 @@
 """The first study's two-layer network."""
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import linear
+from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
 
 from mlbench.models.common.base import check_choice, check_number
 from mlbench.models.common.columns import column_moments
 from mlbench.models.common.state import check_bounds
-from mlbench.models.common.threads import blocks, parallel_map
-from mlbench.models.neural.network import Network, Shapes, Weights
-from mlbench.models.neural.optimisers import AdamW
+from mlbench.models.neural.network import Network
 
 WIDE = 256  # features from which bfloat16 pays, and its rounding averages out
-BLOCK_ROWS = 256
-FEW_ROWS = 16
+
+
+class MLPModule(nn.Module):
+    def __init__(self, n_features: int, hidden: int, n_classes: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(n_features, hidden)
+        self.output = nn.Linear(hidden, n_classes)
+
+    def forward(self, x: Tensor) -> Tensor:  # (n, features)
+        x = self.hidden(x).relu_()  # (n, hidden)
+        return self.output(x)  # (n, classes)
 
 
 class MLP(Network):
@@ -79,31 +85,8 @@ class MLP(Network):
         """The biases that go with ``coefs_``."""
         return [self.weights_["hidden.bias"] - self.offset_ @ self.coefs_[0], self.weights_["output.bias"]]
 
-    def _outputs(self, rows: np.ndarray) -> np.ndarray:
-        """On a CPU, NumPy multiplies large blocks: torch's BLAS is much slower on some processors."""
-        device = self._prediction_device()
-        if len(rows) <= FEW_ROWS or device.type != "cpu":
-            return super()._outputs(rows)
-        w, scaled = self.weights_, self._scaler(rows.dtype, device)
-
-        def forward(block: np.ndarray) -> np.ndarray:
-            hidden = scaled(block).numpy() @ w["hidden.weight"].T
-            hidden += w["hidden.bias"]
-            return hidden.clip(0, np.inf, out=hidden) @ w["output.weight"].T + w["output.bias"]
-
-        return np.concatenate(list(parallel_map(forward, blocks(rows, BLOCK_ROWS), self._threads(len(rows)))))
-
-    def _shapes(self) -> Shapes:
-        return {
-            "hidden.weight": (self.hidden, self.n_features_in_),
-            "hidden.bias": (self.hidden,),
-            "output.weight": (len(self.classes_), self.hidden),
-            "output.bias": (len(self.classes_),),
-        }
-
-    def _forward(self, w: Weights, x: Tensor, noise: torch.Generator | None) -> Tensor:
-        x = linear(x, w["hidden.weight"], w["hidden.bias"]).relu_()
-        return linear(x, w["output.weight"], w["output.bias"])
+    def _new_module(self) -> nn.Module:
+        return MLPModule(self.n_features_in_, self.hidden, len(self.classes_))
 
     def _measure_scale(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mean, variance = column_moments(rows)
@@ -114,8 +97,8 @@ class MLP(Network):
     def _work_per_row(self) -> int:
         return self.n_parameters_
 
-    def _new_optimiser(self, weights: list[Tensor]) -> AdamW:
-        return AdamW(weights, decay=0.01)
+    def _new_optimisers(self, module: nn.Module) -> list[Optimizer]:
+        return [AdamW(module.parameters(), betas=(0.9, 0.99), weight_decay=0.01, fused=True)]
 
     def _label_smoothing(self) -> float:
         return self.smoothing

@@ -51,6 +51,14 @@ def test_explanations_agree_with_predictions_and_with_the_head(model):
         assert why.winner.value == pytest.approx(score[label == Y].max(), abs=1e-5)
 
 
+def test_implied_labels_come_from_retrieval_alone(model):
+    nearest = (model._embed(X_TEST) @ model.head_.T).argmax(axis=1)
+    swayed = copy.deepcopy(model)
+    swayed.network_.weights_["output.bias"][1] = 1e6
+    assert set(swayed.predict(X_TEST)) == {10}
+    assert np.array_equal(swayed.implied_labels(X_TEST), Y[nearest])
+
+
 def test_training_the_head_beats_its_starting_point():
     random = np.random.RandomState(0)
     rows = random.normal(size=(300, 16)) * random.uniform(0.1, 1, (300, 1)) + 1
@@ -65,7 +73,7 @@ def test_training_the_head_beats_its_starting_point():
 
 
 def test_later_batches_are_numbered_on_and_large_classes_are_dealt_out(monkeypatch):
-    monkeypatch.setattr(cnn_dan, "MOST_RIVALS", 8)
+    monkeypatch.setattr(cnn_dan, "MAX_SOFTMAX_ROWS", 8)
     late = Y[:60] == 0
     model = cnn_dan.AttributionCNN((8, 8), "cnn_fast", random_state=0, n_jobs=1)
     model.partial_fit(X[:60][~late], Y[:60][~late]).partial_fit(X[:60][late], Y[:60][late])

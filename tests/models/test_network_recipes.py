@@ -12,7 +12,7 @@ from mlbench.models import cnn  # noqa: E402
 from mlbench.models.cnn_fast import FastCNN  # noqa: E402
 from mlbench.models.common.columns import column_moments  # noqa: E402
 from mlbench.models.mlp import MLP  # noqa: E402
-from mlbench.models.neural.optimisers import AdamW, even_out  # noqa: E402
+from mlbench.models.neural.muon import newton_schulz  # noqa: E402
 from mlbench.models.neural.training import train  # noqa: E402
 
 PIXELS, DIGITS = load_digits(return_X_y=True)
@@ -20,7 +20,7 @@ PIXELS, DIGITS = load_digits(return_X_y=True)
 
 def test_the_cnn_trains_as_torchs_own_layers_and_scheduler_do(monkeypatch):
     shares = set()
-    monkeypatch.setattr(cnn, "_dropout", lambda x, share, noise: shares.add((x.shape[1], share)) or x)
+    monkeypatch.setattr(cnn.CNNModule, "dropout", lambda _, x, share: shares.add((x.shape[1], share)) or x)
     X, y = PIXELS[:40], DIGITS[:40]
     settings = {"image_shape": (8, 8), "epochs": 4, "min_steps": 0, "random_state": 0}
     start = cnn.CNN(learning_rate=1e-30, **settings).fit(X, y).weights_
@@ -53,7 +53,9 @@ def test_the_cnn_trains_as_torchs_own_layers_and_scheduler_do(monkeypatch):
 
 @pytest.mark.parametrize("share", [0.25, 0.5])
 def test_dropout_drops_its_share_everywhere_and_keeps_the_mean(share):
-    kept = cnn._dropout(torch.ones(20_000, 16), share, torch.Generator().manual_seed(0)).numpy()
+    module = cnn.CNNModule(6, 6, 1, 2)
+    module.generator = torch.Generator().manual_seed(0)
+    kept = module.dropout(torch.ones(20_000, 16), share).numpy()
     np.testing.assert_allclose((kept == 0).mean(axis=0), share, atol=0.015)
     np.testing.assert_allclose(kept[kept > 0], 1 / (1 - share))
 
@@ -100,23 +102,23 @@ def test_column_moments():
 
 
 def test_every_pass_sees_every_row_once_in_even_batches():
-    weight, seen = torch.zeros(1, 2), []
+    weight, seen = torch.zeros(1, 2, requires_grad=True), []
 
     def forward(batch):
         seen.append(batch)
         return weight.expand(len(batch), 2)
 
     settings = {"rate": lambda step, steps: 0.0, "random": np.random.RandomState(0), "bfloat16": False}
-    curve = train([weight], AdamW([weight], 0), forward, np.arange(9) % 2, passes=2, batch_size=4, **settings)
+    curve = train([torch.optim.SGD([weight])], forward, np.arange(9) % 2, passes=2, batch_size=4, **settings)
     assert [len(batch) for batch in seen] == [3] * 6
     first, second = np.reshape(seen, (2, 9)).tolist()
     assert first != second and sorted(first) == sorted(second) == list(range(9))
     assert curve == {"loss": pytest.approx([np.log(2)] * 2), "train_accuracy": [5 / 9] * 2}
 
 
-def test_even_out_keeps_the_directions_and_levels_their_sizes():
+def test_newton_schulz_keeps_the_directions_and_levels_their_sizes():
     left, _, right = np.linalg.svd(np.random.default_rng(0).normal(size=(6, 20)), full_matrices=False)
-    evened = even_out(torch.tensor(left * np.geomspace(1, 0.05, 6) @ right)).numpy()
+    evened = newton_schulz(torch.tensor(left * np.geomspace(1, 0.05, 6) @ right)).numpy()
     sizes = left.T @ evened @ right.T
     np.testing.assert_allclose(sizes, np.diag(np.diag(sizes)), atol=1e-9)
     assert np.diag(sizes).min() > 0.6 and np.diag(sizes).max() < 1.25

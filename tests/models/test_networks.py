@@ -212,9 +212,9 @@ def test_bfloat16_needs_the_hardware_and_is_recorded(native, monkeypatch):
 def test_check_estimator(name, monkeypatch):
     """The checks' tables become 6×6 images with a channel for each column, by repeating each row."""
     base = network_images.ImageNetwork
-    maps = base._maps
+    shaped = base._shaped
     monkeypatch.setattr(base, "_size", lambda self: (6, 6, self.n_features_in_))
-    monkeypatch.setattr(base, "_maps", lambda self, w, x, noise=None: maps(self, w, x.repeat(1, 36), noise))
+    monkeypatch.setattr(base, "_shaped", lambda self, rows: shaped(self, rows.repeat(1, 36)))
     monkeypatch.setattr(
         base, "_measure_scale", lambda self, rows: (rows.mean(0, float), rows.std(0, float) + 1)
     )

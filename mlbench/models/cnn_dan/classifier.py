@@ -13,11 +13,12 @@ from torch.nn.functional import adaptive_avg_pool2d, normalize
 
 from mlbench.models import progress
 from mlbench.models.cnn import CNN
-from mlbench.models.cnn_dan.index import best_rows, principal_subspace, train_head
+from mlbench.models.cnn_dan.index import best_rows, pca, train_head
 from mlbench.models.cnn_fast import FastCNN
 from mlbench.models.common.base import Classifier, check_choice, check_number, count_threads
 from mlbench.models.common.state import check_array, check_sizes
-from mlbench.models.neural.network import Weights, as_tensor
+from mlbench.models.neural.images import flatten
+from mlbench.models.neural.network import as_tensor
 from mlbench.models.neural.training import count_batches, running_on
 from mlbench.schema import Explanation, Reference
 
@@ -26,7 +27,7 @@ BACKBONE_SHARE = {"cnn": 0.95, "cnn_fast": 0.6}  # of a fit's time, for its prog
 GRID = 6  # feature maps are averaged down to at most this many cells a side
 EMBEDDING = 320
 PROJECTION_ROWS = 3000
-MOST_RIVALS = 4096  # rows in one softmax; a larger class is dealt into groups, so that time stays linear
+MAX_SOFTMAX_ROWS = 4096  # a larger class is split into random groups, so that time stays linear
 CPU = torch.device("cpu")
 
 
@@ -108,6 +109,12 @@ class AttributionCNN(Classifier):
         rows = self._test_rows(X)
         return self._retrieve(self._embed(rows), self.network_.outputs(rows).argmax(axis=1))[0]
 
+    def implied_labels(self, X: ArrayLike) -> np.ndarray:
+        """The class of the head's best training row of any class: its answer without the CNN's to go by."""
+        embeddings = self._embed(self._test_rows(X))
+        with running_on(CPU, self.network_._threads(len(embeddings))):
+            return self.classes_[self.row_classes_[best_rows(self.head_, embeddings)[0]]]
+
     def explain(self, X: ArrayLike) -> list[Explanation]:
         """The retrieved training row, with the best row of the CNN's second choice as its rival."""
         rows = self._test_rows(X)
@@ -182,7 +189,7 @@ class AttributionCNN(Classifier):
         self.centre_ = sample.mean(axis=0)
         size = min(EMBEDDING, sample.shape[1])
         with running_on(CPU, count_threads(self.n_jobs)):
-            basis = principal_subspace(torch.from_numpy(sample - self.centre_), size, random)
+            basis = pca(torch.from_numpy(sample - self.centre_), size, random)
         self.projection_ = basis.contiguous().numpy()
         self.head_ = np.empty((0, size), np.float32)
         self.row_classes_ = np.empty(0, np.int64)
@@ -198,7 +205,7 @@ class AttributionCNN(Classifier):
         sizes: list[int] = []
         for place in np.unique(places):
             members = random.permutation(np.flatnonzero(places == place))
-            for group in np.array_split(members, count_batches(len(members), MOST_RIVALS)):
+            for group in np.array_split(members, count_batches(len(members), MAX_SOFTMAX_ROWS)):
                 done = sum(sizes)
                 with (
                     running_on(device, self.network_._threads(len(group))),
@@ -216,10 +223,10 @@ class AttributionCNN(Classifier):
             name: np.average([c[name] for c in curves], axis=0, weights=sizes).tolist() for name in curves[0]
         }
 
-    def _pooled(self, w: Weights, x: Tensor) -> Tensor:
-        maps = self.network_._maps(w, x)
+    def _pooled(self, images: Tensor) -> Tensor:
+        maps = self.network_._ready().features(images)
         grid = (min(maps.shape[2], GRID), min(maps.shape[3], GRID))
-        return adaptive_avg_pool2d(maps, grid).permute(0, 2, 3, 1).flatten(1)
+        return flatten(adaptive_avg_pool2d(maps, grid))
 
     def _features(self, rows: np.ndarray) -> np.ndarray:
         return self.network_._apply(self._pooled, rows)
@@ -227,7 +234,7 @@ class AttributionCNN(Classifier):
     def _embed(self, rows: np.ndarray) -> np.ndarray:
         device = self.network_._prediction_device()
         centre, projection = as_tensor(self.centre_, device), as_tensor(self.projection_, device)
-        return self.network_._apply(lambda w, x: normalize((self._pooled(w, x) - centre) @ projection), rows)
+        return self.network_._apply(lambda x: normalize((self._pooled(x) - centre) @ projection), rows)
 
     def _retrieve(self, embeddings: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each embedding's best training row within the class at its place, and that row's score."""

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
+from torch.optim import AdamW
 
-from mlbench.models.neural.optimisers import AdamW
 from mlbench.models.neural.training import has_native_bfloat16, one_cycle, train
 
 SHARPNESS = 40.0  # cosines times this are the softmax's inputs
@@ -15,7 +15,7 @@ MOST_BLENDED = 0.5  # of another row in a query; beyond a half, the other row wo
 MOST_SCORES = 4_000_000  # held at once
 
 
-def principal_subspace(centred: Tensor, size: int, random: np.random.RandomState) -> Tensor:
+def pca(centred: Tensor, size: int, random: np.random.RandomState) -> Tensor:
     """An orthonormal basis (features, size) near the leading principal components, by subspace iteration.
 
     Where the rows span fewer directions than that, random ones fill the basis.
@@ -35,7 +35,7 @@ def train_head(
     It starts from the embeddings, and learns to name a row from its embedding blended with another's.
     """
     n_rows, device = len(embeddings), embeddings.device
-    head = embeddings.clone()
+    head = embeddings.clone().requires_grad_()
 
     def forward(batch: np.ndarray) -> Tensor:
         others = random.randint(n_rows, size=len(batch))
@@ -44,8 +44,7 @@ def train_head(
         return (SHARPNESS * queries) @ normalize(head).T
 
     curve = train(
-        [head],
-        AdamW([head], decay=0.0),
+        [AdamW([head], betas=(0.9, 0.99), weight_decay=0.0, fused=True)],
         forward,
         np.arange(n_rows),
         passes=epochs,

@@ -11,26 +11,23 @@ import torch
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.utils import check_random_state
-from torch import Tensor
+from torch import Tensor, nn
+from torch.optim import Optimizer
 
 from mlbench.models.common.base import Classifier, check_choice, check_number, count_threads
-from mlbench.models.common.state import check_array, check_sizes
+from mlbench.models.common.state import Derives, check_array, check_sizes
 from mlbench.models.common.threads import blocks
 from mlbench.models.neural import training
-from mlbench.models.neural.optimisers import Optimiser
-
-Shapes = dict[str, tuple[int, ...]]
-Weights = dict[str, Tensor]
 
 BLOCK_VALUES = 100_000  # input values predicted at once, so that the activations stay in the cache
 THREADED_WORK = 20_000_000  # multiplications in a batch, below which a second thread only waits
 
 
-class Network(Classifier, ABC):
-    """A torch network as a scikit-learn classifier. A subclass gives its shapes, forward pass and recipe.
+class Network(Derives, Classifier, ABC):
+    """A torch network as a scikit-learn classifier. A subclass gives its ``nn.Module`` and its recipe.
 
-    The fitted network is ``weights_``, a dict of float32 arrays whose last layer is named ``output``. It
-    receives ``(row - offset_) / scale_``. torch's global random state is never used.
+    The fitted network is ``weights_``, the module's state dict as float32 arrays. Its last layer is named
+    ``output``, and it receives ``(row - offset_) / scale_``. torch's global random state is never used.
     """
 
     epochs: int
@@ -45,15 +42,12 @@ class Network(Classifier, ABC):
     offset_: np.ndarray
     scale_: np.ndarray
     n_epochs_: int
+    _trainer: tuple[torch.device, nn.Module, list[Optimizer]]  # kept for partial_fit
     details_: dict[str, Any]
 
     @abstractmethod
-    def _shapes(self) -> Shapes:
-        """The name and shape of every array of the network."""
-
-    @abstractmethod
-    def _forward(self, w: Weights, x: Tensor, noise: torch.Generator | None) -> Tensor:
-        """Outputs (n, classes) for scaled rows (n, features). ``noise`` is given only in training."""
+    def _new_module(self) -> nn.Module:
+        """The layers, for ``n_features_in_`` and ``classes_``."""
 
     @abstractmethod
     def _measure_scale(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -64,8 +58,15 @@ class Network(Classifier, ABC):
         """Roughly how many multiplications the forward pass makes for a row."""
 
     @abstractmethod
-    def _new_optimiser(self, weights: list[Tensor]) -> Optimiser:
-        """The recipe's optimiser."""
+    def _new_optimisers(self, module: nn.Module) -> list[Optimizer]:
+        """The recipe's optimisers. The training loop sets their rate."""
+
+    def _shaped(self, rows: Tensor) -> Tensor:
+        """Scaled rows (n, features) in the shape that the module takes."""
+        return rows
+
+    def _seed(self, module: nn.Module, seed: int) -> None:
+        """Seed the module's dropout, if it has any."""
 
     def _rate(self, step: int, steps: int) -> float:
         return self.learning_rate * training.one_cycle(step, steps)
@@ -111,7 +112,8 @@ class Network(Classifier, ABC):
 
     def outputs(self, X: ArrayLike) -> np.ndarray:
         """The last layer before softmax, (n, classes), always computed in float32."""
-        return self._outputs(self._test_rows(X))
+        rows = self._test_rows(X)
+        return self._apply(self._ready(), rows)
 
     @property
     def n_parameters_(self) -> int:
@@ -128,8 +130,8 @@ class Network(Classifier, ABC):
         check_array(self, "scale_", "f", (n_features,), low=np.finfo(float).tiny)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Everything but the optimiser's moments, which would triple the size of a stored model."""
-        return {name: value for name, value in super().__getstate__().items() if name != "_optimiser"}
+        """Everything but the optimisers' moments, which would triple the size of a stored model."""
+        return {name: value for name, value in super().__getstate__().items() if name != "_trainer"}
 
     def _learn(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, min_steps: int) -> Self:
         self.check_params()
@@ -145,20 +147,19 @@ class Network(Classifier, ABC):
         if is_new or len(earlier) < len(self.classes_):
             self._make_weights(random, None if is_new else earlier)
 
-        w = self._tensors(device)
-        trained = [tensor for name, tensor in w.items() if ".running_" not in name]
-        if not hasattr(self, "_optimiser"):
-            self._optimiser = self._new_optimiser(trained)
-        noise = torch.Generator(device).manual_seed(int(random.randint(2**31)))
+        if not hasattr(self, "_trainer") or self._trainer[0] != device:
+            module = self._module(device)
+            self._trainer = device, module, self._new_optimisers(module)
+        _, module, optimisers = self._trainer
+        self._seed(module, int(random.randint(2**31)))
         n_batches = training.count_batches(len(rows), self.batch_size)
         passes = max(self.epochs, training.count_batches(min_steps, n_batches))
         bfloat16 = self._allows_bfloat16() and training.has_native_bfloat16(device)
         scaled = self._scaler(rows.dtype, device)
         with training.running_on(device, self._threads(min(len(rows), self.batch_size))):
             curve = training.train(
-                trained,
-                self._optimiser,
-                lambda batch: self._forward(w, scaled(rows[batch]), noise),
+                optimisers,
+                lambda batch: module(scaled(rows[batch])),
                 targets.astype(np.int64),
                 passes=passes,
                 batch_size=self.batch_size,
@@ -167,7 +168,8 @@ class Network(Classifier, ABC):
                 bfloat16=bfloat16,
                 smoothing=self._label_smoothing(),
             )
-        self.weights_ = {name: tensor.detach().cpu().numpy() for name, tensor in w.items()}
+        self.weights_ = {name: tensor.cpu().numpy() for name, tensor in module.state_dict().items()}
+        self._derived = []
         self.n_epochs_ = passes
         self.details_["steps"] += passes * n_batches
         self.details_["precision"] = "bfloat16" if bfloat16 else "float32"
@@ -189,10 +191,25 @@ class Network(Classifier, ABC):
             if earlier is not None:
                 weights[name][earlier if layer == "output" else ...] = self.weights_[name]
         self.weights_ = weights
-        self.__dict__.pop("_optimiser", None)
+        self.__dict__.pop("_trainer", None)
 
-    def _tensors(self, device: torch.device) -> Weights:
-        return {name: as_tensor(array, device) for name, array in self.weights_.items()}
+    def _empty_module(self) -> nn.Module:
+        with torch.device("meta"):  # allocates nothing, and draws no random numbers
+            return self._new_module()
+
+    def _shapes(self) -> dict[str, tuple[int, ...]]:
+        return {name: tuple(tensor.shape) for name, tensor in self._empty_module().state_dict().items()}
+
+    def _module(self, device: torch.device) -> nn.Module:
+        """The module with ``weights_``, whose memory it shares on a CPU."""
+        module = self._empty_module()
+        state = module.state_dict()
+        state.update({name: as_tensor(self.weights_[name], device) for name in state})
+        module.load_state_dict(state, assign=True)
+        return module
+
+    def _derive(self) -> nn.Module:
+        return self._module(self._prediction_device()).eval()
 
     def _threads(self, n_rows: int) -> int:
         return count_threads(self.n_jobs) if n_rows * self._work_per_row() > THREADED_WORK else 1
@@ -206,7 +223,7 @@ class Network(Classifier, ABC):
             values = rows.astype(exact, order="C")
             values -= offset
             values /= scale
-            return as_tensor(values, device)
+            return self._shaped(as_tensor(values, device))
 
         return scaled
 
@@ -214,16 +231,13 @@ class Network(Classifier, ABC):
         """Where it was trained, or the CPU for a model that has moved to a machine without a GPU."""
         return torch.device("cuda" if self.device == "cuda" and torch.cuda.is_available() else "cpu")
 
-    def _outputs(self, rows: np.ndarray) -> np.ndarray:
-        return self._apply(lambda w, x: self._forward(w, x, None), rows)
-
-    def _apply(self, function: Callable[[Weights, Tensor], Tensor], rows: np.ndarray) -> np.ndarray:
-        """``function`` of the weights and the scaled rows, a block of rows at a time."""
-        device = self._prediction_device()
-        w, scaled = self._tensors(device), self._scaler(rows.dtype, device)
+    def _apply(self, function: Callable[[Tensor], Tensor], rows: np.ndarray) -> np.ndarray:
+        """``function`` of the scaled rows, a block at a time."""
+        device = self._ready().output.weight.device
+        scaled = self._scaler(rows.dtype, device)
         size = min(max(BLOCK_VALUES // rows.shape[1], 16), 256)
         with training.running_on(device, self._threads(min(len(rows), size))), torch.inference_mode():
-            return torch.cat([function(w, scaled(block)) for block in blocks(rows, size)]).cpu().numpy()
+            return torch.cat([function(scaled(block)) for block in blocks(rows, size)]).cpu().numpy()
 
 
 def as_tensor(array: np.ndarray, device: torch.device) -> Tensor:

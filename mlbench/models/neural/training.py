@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 from torch import Tensor
+from torch.optim import Optimizer
 
 from mlbench.models import progress
 from mlbench.models.common.heap import keep_freed_memory
-from mlbench.models.neural.optimisers import Optimiser
 from mlbench.schema import UserError
 
 
@@ -24,8 +24,7 @@ def count_batches(n_rows: int, batch_size: int) -> int:
 
 
 def train(
-    weights: list[Tensor],
-    optimiser: Optimiser,
+    optimisers: list[Optimizer],
     forward: Callable[[np.ndarray], Tensor],
     targets: np.ndarray,
     *,
@@ -42,11 +41,10 @@ def train(
     left with a stray row. ``rate(step, steps)`` is the learning rate. Returns each pass's mean loss and
     accuracy, as measured on the batches while they were learned.
     """
-    device = weights[0].device
+    groups = [group for optimiser in optimisers for group in optimiser.param_groups]
+    device = groups[0]["params"][0].device
     n_batches = count_batches(len(targets), batch_size)
     curve: dict[str, list[float]] = {"loss": [], "train_accuracy": []}
-    for weight in weights:
-        weight.requires_grad_()
     for done in range(passes):
         total_loss, right = torch.zeros(2, dtype=torch.float64, device=device)
         batches = np.array_split(random.permutation(len(targets)), n_batches)
@@ -55,9 +53,13 @@ def train(
             with torch.enable_grad(), torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
                 outputs = forward(batch)
                 loss = torch.nn.functional.cross_entropy(outputs, truth, label_smoothing=smoothing)
-            gradients = [gradient.contiguous() for gradient in torch.autograd.grad(loss, weights)]
+            loss.backward()
+            for group in groups:
+                group["lr"] = rate(step, passes * n_batches)
+            for optimiser in optimisers:
+                optimiser.step()
+                optimiser.zero_grad()
             with torch.no_grad():
-                optimiser.step(weights, gradients, rate(step, passes * n_batches))
                 total_loss += loss * len(batch)
                 right += (outputs.max(1).indices == truth).sum()  # argmax is far slower on wide outputs
             progress.report(step + 1, passes * n_batches)
@@ -73,7 +75,7 @@ def has_native_bfloat16(device: torch.device) -> bool:
     return (
         device.type == "cpu"
         and torch.backends.mkldnn.is_available()
-        and torch.cpu._is_avx512_bf16_supported()
+        and torch.cpu.get_capabilities().get("avx512_bf16", False)
     )
 
 
