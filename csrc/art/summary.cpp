@@ -1,0 +1,183 @@
+#include "art/summary.h"
+
+#include <map>
+#include <vector>
+
+#include "kernels/kernels.h"
+#include "storage/pool.h"
+
+namespace mlbench {
+namespace {
+
+constexpr size_t kLanes = 64;
+constexpr size_t kSpan = 256;  // features whose byte widths add up within 16 bits
+constexpr double kAlpha = 1e-3;
+constexpr uint32_t kUnused = UINT32_MAX;
+
+// One feature of 64 categories.
+struct alignas(64) Feature {
+    uint8_t lower[kLanes], upper[kLanes];
+};
+
+// The size of a box's union with each of 64 categories. Returns the smallest.
+[[gnu::always_inline]] inline uint32_t unions(const Feature* tile, const uint8_t* lower, const uint8_t* upper,
+                                              size_t width, uint32_t* __restrict sizes) {
+    using Bytes = uint8_t __attribute__((vector_size(32), may_alias));
+    using Words = uint16_t __attribute__((vector_size(32)));
+    std::fill_n(sizes, kLanes, 0);
+    for (size_t first = 0; first < width; first += kSpan) {
+        // Each word holds two categories' bytes. Its sum wraps, and is corrected by the sum of the high bytes.
+        Words both[2] = {}, high[2] = {};
+        for (size_t j = first; j < std::min(width, first + kSpan); ++j) {
+            const Bytes low = Bytes{} + lower[j], top = Bytes{} + upper[j];
+            for (int half = 0; half < 2; ++half) {
+                const Bytes u = reinterpret_cast<const Bytes*>(tile[j].lower)[half];
+                const Bytes v = reinterpret_cast<const Bytes*>(tile[j].upper)[half];
+                const Words sides = Words((v > top ? v : top) - (u < low ? u : low));
+                both[half] += sides;
+                high[half] += sides >> 8;
+            }
+        }
+        // Even lanes come first in `sizes`, then odd ones: see lane_of.
+        const Words parts[4] = {both[0] - (high[0] << 8), both[1] - (high[1] << 8), high[0], high[1]};
+        uint16_t flat[kLanes];
+        std::memcpy(flat, parts, sizeof flat);
+        for (size_t i = 0; i < kLanes; ++i) sizes[i] += flat[i];
+    }
+    uint32_t least = kUnused;
+    for (size_t i = 0; i < kLanes; ++i) least = std::min(least, sizes[i]);
+    return least;
+}
+
+constexpr size_t lane_of(size_t slot) {
+    return slot % 32 * 2 + ((slot % kLanes / 32) ^ (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__));
+}
+
+uint32_t portable_unions(const Feature* tile, const uint8_t* lower, const uint8_t* upper, size_t width,
+                         uint32_t* sizes) {
+    return unions(tile, lower, upper, width, sizes);
+}
+
+#ifdef __x86_64__
+[[gnu::target("avx2")]] uint32_t avx2_unions(const Feature* tile, const uint8_t* lower, const uint8_t* upper,
+                                             size_t width, uint32_t* sizes) {
+    return unions(tile, lower, upper, width, sizes);
+}
+#endif
+
+// The categories of one label, in tiles of 64.
+class Categories {
+public:
+    explicit Categories(const ByteBoxes& boxes) : boxes_(boxes), width_(boxes.width) {
+#ifdef __x86_64__
+        if (&kernels() != &kPortable) unions_ = avx2_unions;
+#endif
+    }
+
+    size_t count() const { return founders_.size(); }
+    int32_t founder(size_t category) const { return founders_[category]; }
+    uint32_t size(size_t category) const { return sizes_[category]; }
+
+    void add(int32_t box) {
+        if (count() % kLanes == 0) {
+            Feature whole;  // so that an unused lane's union is never the smallest
+            std::fill_n(whole.lower, kLanes, 0);
+            std::fill_n(whole.upper, kLanes, 255);
+            tiles_.insert(tiles_.end(), width_, whole);
+        }
+        Feature* tile = &tiles_[count() / kLanes * width_];
+        const size_t lane = lane_of(count());
+        for (size_t j = 0; j < width_; ++j) tile[j].lower[lane] = 255, tile[j].upper[lane] = 0;
+        founders_.push_back(box);
+        sizes_.push_back(0);
+        grow(count() - 1, box);
+    }
+
+    void grow(size_t category, int32_t box) {
+        Feature* tile = &tiles_[category / kLanes * width_];
+        const uint8_t *lower = boxes_.lower + box * width_, *upper = boxes_.upper + box * width_;
+        const size_t lane = lane_of(category), width = width_;
+        uint32_t size = 0;
+        for (size_t j = 0; j < width; ++j) {
+            const uint8_t u = std::min(tile[j].lower[lane], lower[j]), v = std::max(tile[j].upper[lane], upper[j]);
+            tile[j].lower[lane] = u, tile[j].upper[lane] = v;
+            size += v - u;
+        }
+        sizes_[category] = size;
+    }
+
+    void write(size_t category, uint8_t* lower, uint8_t* upper) const {
+        const Feature* tile = &tiles_[category / kLanes * width_];
+        const size_t lane = lane_of(category), width = width_, row = founders_[category] * width;
+        for (size_t j = 0; j < width; ++j) lower[row + j] = tile[j].lower[lane], upper[row + j] = tile[j].upper[lane];
+    }
+
+    // Calls visit(category, union's size), oldest first, where that is at most `limit`, which visit may lower.
+    template <class Visit>
+    void scan(int32_t box, const int64_t& limit, Visit visit) const {
+        uint32_t sizes[kLanes];
+        const uint8_t *lower = boxes_.lower + box * width_, *upper = boxes_.upper + box * width_;
+        for (size_t first = 0; first < count(); first += kLanes) {
+            if (unions_(&tiles_[first / kLanes * width_], lower, upper, width_, sizes) > limit) continue;
+            for (size_t i = 0; i < std::min(kLanes, count() - first); ++i)
+                if (sizes[i] <= limit) visit(first + i, sizes[i]);
+        }
+    }
+
+private:
+    const ByteBoxes& boxes_;
+    const size_t width_;
+    decltype(&portable_unions) unions_ = portable_unions;
+    std::vector<Feature> tiles_;
+    std::vector<int32_t> founders_;
+    std::vector<uint32_t> sizes_;
+};
+
+// Calls work(the boxes of one label, in order) for each label. Labels share nothing, so they run in parallel.
+template <class Work>
+void for_each_label(const ByteBoxes& boxes, int threads, Work work) {
+    std::map<int32_t, std::vector<int32_t>> by_label;
+    for (size_t box = 0; box < boxes.count; ++box) by_label[boxes.labels[box]].push_back(int32_t(box));
+    std::vector<const std::vector<int32_t>*> groups;
+    for (const auto& entry : by_label) groups.push_back(&entry.second);
+    parallel_for(groups.size(), threads, [&](size_t i, int) { work(*groups[i]); });
+}
+
+}  // namespace
+
+void summarise(const ByteBoxes& boxes, int64_t limit, int threads, int32_t* founders, uint8_t* lower,
+               uint8_t* upper) {
+    const double whole = 255.0 * boxes.width;
+    for_each_label(boxes, threads, [&](const std::vector<int32_t>& members) {
+        Categories categories(boxes);
+        for (int32_t box : members) {
+            size_t winner = categories.count();
+            double best = -1;
+            categories.scan(box, limit, [&](size_t category, uint32_t size) {
+                const double choice = (whole - size) / (255 * kAlpha + whole - categories.size(category));
+                if (choice > best) best = choice, winner = category;
+            });
+            if (winner == categories.count()) categories.add(box);
+            else categories.grow(winner, box);
+            founders[box] = categories.founder(winner);
+        }
+        for (size_t category = 0; category < categories.count(); ++category) categories.write(category, lower, upper);
+    });
+}
+
+void smallest_unions(const ByteBoxes& boxes, size_t step, int threads, int64_t* sizes) {
+    for_each_label(boxes, threads, [&](const std::vector<int32_t>& members) {
+        Categories categories(boxes);
+        for (int32_t box : members) categories.add(box);
+        for (int32_t box : members) {
+            if (box % step) continue;
+            int64_t least = kUnused;
+            categories.scan(box, least, [&](size_t category, uint32_t size) {
+                if (categories.founder(category) != box) least = size;
+            });
+            sizes[box / step] = least == kUnused ? -1 : least;
+        }
+    });
+}
+
+}  // namespace mlbench

@@ -1,0 +1,85 @@
+"""Monotone maps of each feature that tame heavy tails and outliers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+KNOTS = 25
+REACH = 3.0  # the largest value of ``squash``
+
+
+def centres_and_scales(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each sorted column's median, and the upper quartile of its deviations from that which are not zero.
+
+    Leaving out the zeros gives a rare category's 0/1 column the scale 1, like a common one's.
+    """
+    n, width = ordered.shape
+    centres = ordered[n // 2].astype(np.float64)
+    deviations = np.sort(np.abs(ordered - centres), axis=0)
+    quartiles = n - 1 - np.count_nonzero(deviations, axis=0) // 4
+    scales = deviations[quartiles, np.arange(width)]
+    return centres, np.where(scales > 0, scales, scales.max() or 1.0)
+
+
+def squash(X: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    """(X - centres) / scales, bent smoothly into (-REACH, REACH), as float32."""
+    with np.errstate(over="ignore"):
+        t = np.subtract(X, centres, dtype=np.float64)
+        t /= scales
+        t = t.astype(np.float32).clip(-1e6, 1e6)
+    t /= np.sqrt(1 + t * t / REACH**2)
+    return t
+
+
+def unsquash(values: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    return centres + scales * (values / np.sqrt(1 - (values / REACH) ** 2))
+
+
+@dataclass(frozen=True)
+class Warp:
+    """A piecewise linear map of each feature from ``knots`` to ``levels``, both (n_knots, n_features).
+
+    Values beyond the outer knots count as those knots.
+    """
+
+    knots: np.ndarray
+    levels: np.ndarray
+
+    @classmethod
+    def robust(cls, ordered: np.ndarray) -> "Warp":
+        """The mean of each sorted column's rank and its squashed value, so that units do not matter."""
+        n = len(ordered)
+        shares = (1 - np.cos(np.linspace(0, np.pi, KNOTS))) / 2  # closer together in the tails
+        knots = ordered[np.rint(shares * (n - 1)).astype(int)].astype(np.float64)
+        ranks = np.transpose(
+            [
+                column.searchsorted(at) + column.searchsorted(at, "right")
+                for column, at in zip(ordered.T, knots.T, strict=True)
+            ]
+        ) / (2 * n)
+        two_valued = ((knots == knots[0]) | (knots == knots[-1])).all(axis=0)
+        levels = squash(knots, *centres_and_scales(ordered)) + ranks * np.where(two_valued, 2, 3)
+        return cls(knots, levels - levels[KNOTS // 2])
+
+    @classmethod
+    def shared(cls, ordered: np.ndarray) -> "Warp":
+        """One scale for all columns, as suits pixels and embeddings."""
+        knots = ordered[[0, -1]].astype(np.float64)
+        return cls(knots, (knots - ordered[len(ordered) // 2]) / (np.ptp(knots, axis=0).max() or 1.0))
+
+    def __call__(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+        return _interpolate(X, self.knots, self.levels).astype(dtype, order="C", copy=False)
+
+    def inverse(self, values: np.ndarray) -> np.ndarray:
+        return _interpolate(values, self.levels, self.knots)
+
+
+def _interpolate(X: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    if len(source) > 2 and len(X) > 8:
+        return np.transpose([np.interp(*column) for column in zip(X.T, source.T, target.T, strict=True)])
+    # All columns at once, which is quicker for few rows or few knots.
+    steps = np.diff(source, axis=0)
+    slopes = np.diff(target, axis=0) / np.where(steps > 0, steps, 1)
+    parts = X[:, None].clip(source[:-1], source[1:])
+    parts -= source[:-1]
+    return target[0] + np.einsum("ikj,kj->ij", parts, slopes)

@@ -1,0 +1,150 @@
+"""The first step of PrototypeARTMAP and KernelARTMAP: a bounded summary of the rows, made in one pass."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mlbench import _core
+from mlbench.models.artmap.scaling import REACH, centres_and_scales, squash, unsquash
+from mlbench.models.common.state import check_array
+
+SAMPLE = 1024  # values kept of each column, for its quantiles
+PROBES = 500  # categories whose nearest neighbours set the vigilance
+BYTES_PER_UNIT = 127.5 / REACH
+
+
+@dataclass(frozen=True)
+class Summary:
+    """Fuzzy ARTMAP categories, each with the mean, number and class of its rows, and one row's position.
+
+    A row enters as a category of its own, as at vigilance 1. ``coarsened`` lowers the vigilance and
+    presents the categories again, so that they merge. The boxes ``lower`` and ``upper`` of those that have
+    been through this come first. They are bytes, on the scale that ``columns`` gives: a sample of each
+    feature's values, sorted on its own.
+    """
+
+    means: np.ndarray
+    counts: np.ndarray
+    labels: np.ndarray
+    examples: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+    columns: np.ndarray
+
+    @classmethod
+    def empty(cls, width: int) -> "Summary":
+        values, corners = np.empty((0, width), np.float32), np.empty((0, width), np.uint8)
+        numbers = np.empty(0, np.int64)
+        return cls(values, numbers, numbers, numbers, corners, corners, values)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @property
+    def size(self) -> int:
+        """How many numbers it holds."""
+        return sum(getattr(self, name).size for name in self.__dataclass_fields__)
+
+    def with_rows(self, X: np.ndarray, labels: np.ndarray) -> "Summary":
+        return replace(
+            self,
+            means=np.concatenate([self.means, X]),
+            counts=np.concatenate([self.counts, np.ones(len(X), np.int64)]),
+            labels=np.concatenate([self.labels, labels]),
+            examples=np.concatenate([self.examples, self.counts.sum() + np.arange(len(X))]),
+        )
+
+    @cached_property
+    def ordered(self) -> np.ndarray:
+        """``columns``, brought up to date with the newest rows by reservoir sampling. The extremes stay."""
+        old, new, total = self.columns, self.means[len(self.lower) :], self.counts.sum()
+        if len(old) + len(new) <= SAMPLE:
+            return np.sort(np.concatenate([old, new]), axis=0)
+        if not len(new):
+            return old
+        random = np.random.default_rng(total)
+        n_new = max(random.hypergeometric(len(new), min(total - len(new), 10**9 - 1), SAMPLE), 0)
+        parts = [random.choice(old, SAMPLE - n_new, replace=False), random.choice(new, n_new, replace=False)]
+        ordered = np.sort(np.concatenate(parts), axis=0)
+        ordered[0] = np.vstack([old[:1], new.min(axis=0)]).min(axis=0)
+        ordered[-1] = np.vstack([old[-1:], new.max(axis=0)]).max(axis=0)
+        return ordered
+
+    def coarsened(self, most: int, threads: int) -> "Summary":
+        """The summary with at most ``most`` categories, or one for each class if that is more."""
+        most = max(most, np.count_nonzero(np.bincount(self.labels)))
+        if len(self) <= most:
+            return self
+        lower, upper = self._boxes()
+        labels, places = self.labels, np.arange(len(self))
+        while len(labels) > most:
+            limit = _size_limit(lower, upper, labels, 1 - most / len(labels), threads)
+            founders, lower, upper = _core.summarise(lower, upper, labels, limit, threads)
+            kept, merged = np.unique(founders, return_inverse=True)
+            lower, upper, labels, places = lower[kept], upper[kept], labels[kept], merged[places]
+        counts = np.bincount(places, self.counts).astype(np.int64)
+        shares = (self.counts / counts[places]).astype(self.means.dtype)
+        means = csr_array((shares, (places, np.arange(len(self))))) @ self.means
+        founders = np.unique(places, return_index=True)[1]
+        return Summary(means, counts, labels, self.examples[founders], lower, upper, self.ordered)
+
+    def deviations(self) -> np.ndarray:
+        """About how far each category's rows lie from its mean in each feature, judged from its box."""
+        deviations = np.zeros_like(self.means)
+        if boxed := len(self.lower):
+            values = self._byte_values().clip(self.columns[0], self.columns[-1]).astype(self.means.dtype)
+            sides = _look_up(values, self.upper) - _look_up(values, self.lower)
+            # The expected range of n normal values is close to 1.4 + 0.8 ln n of their deviations.
+            deviations[:boxed] = sides / (1.4 + 0.8 * np.log(self.counts[:boxed, None]))
+        return deviations
+
+    def check(self, n_classes: int, width: int) -> None:
+        """Refuse stored arrays that do not fit together."""
+        count = len(check_array(self, "means", "f", (None, width)))
+        check_array(self, "counts", "i", (count,), 1, 2**40)
+        check_array(self, "labels", "i", (count,), 0, n_classes - 1)
+        check_array(self, "examples", "i", (count,), 0)
+        boxed = len(check_array(self, "lower", "u", (None, width), 0, 255))
+        check_array(self, "upper", "u", (boxed, width), 0, 255)
+        sampled = len(check_array(self, "columns", "f", (None, width)))
+        expected = min(SAMPLE, self.counts[:boxed].sum())
+        if not count or boxed > count or sampled != expected or (self.lower > self.upper).any():
+            raise ValueError("the summary's categories, boxes and columns do not fit together")
+
+    def _byte_values(self) -> np.ndarray:
+        """What each byte stands for in each feature: (256, n_features)."""
+        squashed = (np.arange(256)[:, None] - 127.5) / BYTES_PER_UNIT * (255 / 256)
+        return unsquash(squashed, *centres_and_scales(self.columns))
+
+    def _boxes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every category's corners, as bytes on the scale of ``ordered``."""
+        scale = centres_and_scales(self.ordered)
+
+        def to_bytes(X: np.ndarray) -> np.ndarray:
+            return (
+                (squash(X, *scale) * np.float32(BYTES_PER_UNIT * 256 / 255) + 128)
+                .clip(0, 255)
+                .astype(np.uint8)
+            )
+
+        points = to_bytes(self.means[len(self.lower) :])
+        if not len(self.lower):
+            return points, points
+        table = to_bytes(self._byte_values().clip(self.columns[0], self.columns[-1]))
+        lower, upper = (np.concatenate([_look_up(table, old), points]) for old in (self.lower, self.upper))
+        return lower, upper
+
+
+def _look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """table[codes[i, j], j]"""
+    return table.T.ravel().take(codes + np.arange(0, table.size, 256, dtype=np.int32))
+
+
+def _size_limit(lower: np.ndarray, upper: np.ndarray, labels: np.ndarray, excess: float, threads: int) -> int:
+    """A largest box size (that is, a vigilance) at which about the share ``excess`` of the boxes merge."""
+    sizes = _core.smallest_unions(lower, upper, labels, 1 + len(labels) // PROBES, threads)
+    if sizes.max() < 0:  # only boxes that are alone in their class were probed
+        sizes = _core.smallest_unions(lower, upper, labels, 1, threads)
+    return int(np.quantile(sizes[sizes >= 0], min(1.6 * excess + 0.02, 0.9), method="higher"))
