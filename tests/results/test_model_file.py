@@ -1,6 +1,7 @@
-import importlib.util
+import io
 import json
 import pickle
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -9,11 +10,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
-from sklearn.ensemble import VotingClassifier
+from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier, VotingClassifier
+from sklearn.feature_selection import SelectKBest
 from sklearn.gaussian_process import GaussianProcessClassifier
+from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
@@ -23,12 +30,15 @@ from threadpoolctl import threadpool_limits
 from mlbench.models.artmap import FuzzyARTMAP
 from mlbench.models.bayes import GaussianBayes
 from mlbench.models.common.preprocessing import Preprocessor
-from mlbench.results.model_file import load_model, save_model
-from mlbench.results.model_file.types import SKLEARN
+from mlbench.results.model_file import is_whole, load_model, save_model
+from mlbench.results.model_file.format1 import SKLEARN
 from mlbench.schema import UserError
 
 FOLDER = Path(__file__).with_name("saved_models")
 RELEASED = sorted(FOLDER.glob("format-*/*.mlbench"))
+NEEDS = {"cnn": "torch", "mlp": "torch", "ebm": "interpret"} | {
+    n: n for n in ("lightgbm", "xgboost", "catboost")
+}
 X, Y = load_iris(return_X_y=True)
 
 
@@ -43,9 +53,9 @@ def released(name):
     return FOLDER / "format-1" / f"{name}.mlbench"
 
 
-def skip_without_torch(path):
-    if path.stem.startswith(("cnn", "mlp")) and not importlib.util.find_spec("torch"):
-        pytest.skip("needs torch")
+def skip_without_library(path):
+    if library := NEEDS.get(path.stem.partition("_")[0]):
+        pytest.importorskip(library)
 
 
 def rows_of(info):
@@ -74,20 +84,23 @@ def repack(path, manifest, arrays, compression=zipfile.ZIP_STORED):
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_file_opens_and_saves_again(path, tmp_path):
-    skip_without_torch(path)
+    skip_without_library(path)
     pipeline, info = load_model(path)
-    assert np.array_equal(pipeline.predict(rows_of(info)), info["labels"])
     save_model(tmp_path / "again", pipeline, {})
-    assert np.array_equal(load_model(tmp_path / "again")[0].predict(rows_of(info)), info["labels"])
+    for model in (pipeline, load_model(tmp_path / "again")[0]):
+        assert np.array_equal(model.predict(rows_of(info)), info["labels"])
+        for key, method in (("probabilities", "predict_proba"), ("scores", "decision_function")):
+            if key in info:
+                np.testing.assert_allclose(getattr(model, method)(rows_of(info)), info[key], atol=1e-6)
 
 
 def test_every_built_in_model_has_a_released_file():
     manifests = "".join(json.dumps(unpack(path)[0]) for path in RELEASED)
     configs = [yaml.safe_load(path.read_text()) for path in FOLDER.parents[2].glob("conf/model/*.yaml")]
-    targets = {config["_target_"] for config in configs if "_target_" in config}
-    assert len(targets) > 10 and not {
-        target for target in targets if f'.{target.rpartition(".")[2]}"' not in manifests
-    }
+    targets = {config.get("_target_", "") for config in configs}
+    ours = {target.rpartition(".")[2] for target in targets if target.startswith("mlbench.")}
+    ours.discard("RiverClassifier")
+    assert len(ours) > 10 and not {name for name in ours if not re.search(f'[."]{name}"', manifests)}
 
 
 LISTED = " ".join(SKLEARN.values()).split()
@@ -98,6 +111,12 @@ CLASSIFIERS = [
 COMPOUND = [
     make_pipeline(PCA(2), SVC(kernel="poly")),
     VotingClassifier([("line", LogisticRegression()), ("near", KNeighborsClassifier())], voting="soft"),
+    VotingClassifier([("ours", GaussianBayes()), ("theirs", make_pipeline(PCA(2), GaussianBayes()))]),
+    CalibratedClassifierCV(BaggingClassifier(GaussianBayes(), 2), method="isotonic", cv=2),
+    OneVsRestClassifier(KNeighborsClassifier(algorithm="ball_tree", metric="manhattan")),
+    OneVsOneClassifier(make_pipeline(SelectKBest(k=3), KMeans(3), Nystroem(n_components=5), SVC())),
+    GridSearchCV(SVC(), {"C": [1, 2]}, scoring="f1_macro", cv=StratifiedKFold(2)),
+    HistGradientBoostingClassifier(max_iter=2, early_stopping=True, scoring=None),
 ]
 
 
@@ -166,6 +185,21 @@ def test_a_name_off_the_list_is_not_imported(name, tmp_path, monkeypatch):
     assert "bystander" not in sys.modules
 
 
+def test_skops_imports_no_name_off_the_list(tmp_path, monkeypatch):
+    (tmp_path / "bystander.py").write_text("class SVC: pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    save_model(tmp_path / "model", fitted(SVC()), {})
+    manifest, arrays = unpack(tmp_path / "model")
+    member, changed = manifest["steps"]["model"]["skops"]["bytes"]["array"], io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(arrays[member].tobytes())) as old, zipfile.ZipFile(changed, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(type(SVC()).__module__.encode(), b"bystander"))
+    arrays[member] = np.frombuffer(changed.getvalue(), np.uint8)
+    with pytest.raises(UserError, match=r"bystander\.SVC cannot be loaded without running code"):
+        load_model(repack(tmp_path / "model", manifest, arrays))
+    assert "bystander" not in sys.modules
+
+
 def test_pickles_are_never_opened(tmp_path, monkeypatch):
     manifest, arrays = unpack(released("bayes"))
     repack(tmp_path / "inside", manifest, {name: array.astype(object) for name, array in arrays.items()})
@@ -187,8 +221,10 @@ def test_a_newer_or_compressed_file_is_refused(tmp_path):
 def test_a_cut_or_changed_byte_is_refused_or_harmless(tmp_path):
     whole, path = released("bayes").read_bytes(), tmp_path / "model"
     means = load_model(released("bayes"))[0][-1].means_
+    assert is_whole(released("bayes")) and not is_whole(path)
     for at in range(0, len(whole), 41):
         path.write_bytes(whole[:at])
+        assert not is_whole(path)
         with pytest.raises(UserError):
             load_model(path)
         path.write_bytes(whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :])
@@ -208,18 +244,18 @@ def slots(value):
 @pytest.mark.parametrize(
     "name, field, change, cause",
     [
-        ("sklearn_forest", "left_child", lambda a: np.where(a > 0, 10**6, a), "do not form a tree"),
-        ("sklearn_forest", "right_child", lambda a: np.where(a > 0, 0, a), "do not form a tree"),
-        ("sklearn_forest", "feature", lambda a: a + 99, "feature that is not there"),
-        ("sklearn_forest", "values", lambda a: a[1:], "leaves' values"),
+        ("sklearn_forest", "left_child", lambda a: np.where(a > 0, 10**6, a), "children must follow it"),
+        ("sklearn_forest", "right_child", lambda a: np.where(a > 0, 0, a), "children must follow it"),
+        ("sklearn_forest", "feature", lambda a: a + 99, "feature that the model does not have"),
+        ("sklearn_forest", "values", lambda a: a[1:], "values_"),
         ("sklearn_forest", "classes_", lambda a: a[1:], "damaged"),
-        ("sklearn_histograms", "feature_idx", lambda a: a - 99, "feature that is not there"),
-        ("sklearn_histograms", "is_leaf", np.zeros_like, "do not form a tree"),
+        ("sklearn_histograms", "feature_idx", lambda a: a - 99, "feature that the model does not have"),
+        ("sklearn_histograms", "is_leaf", np.zeros_like, "children must follow it"),
         ("sklearn_histograms", "is_categorical", np.ones_like, "tests a category"),
-        ("sklearn_boosting", "class_prior_", lambda a: a[:2], "starting scores"),
-        ("sklearn_svc", "_n_support", lambda a: a + np.array([99, -99, 0], a.dtype), "support counts"),
-        ("sklearn_svc", "_dual_coef_", lambda a: a[:, 1:], "dual coefficients"),
-        ("sklearn_svc", "_intercept_", lambda a: a[1:], "intercepts"),
+        ("sklearn_boosting", "class_prior_", lambda a: a[:2], "start_"),
+        ("sklearn_svc", "_n_support", lambda a: a + np.array([99, -99, 0], a.dtype), "counts_"),
+        ("sklearn_svc", "_dual_coef_", lambda a: a[:, 1:], "dual_coef_"),
+        ("sklearn_svc", "_intercept_", lambda a: a[1:], "intercept_"),
         ("sklearn_neighbors", "_y", lambda a: a + 9, "out of bounds"),
         ("sklearn_linear", "classes_", lambda a: a[1:], "classes do not match"),
         ("sklearn_boosting", "classes_", lambda a: a[None], "damaged"),
@@ -258,6 +294,10 @@ ARRAY_CHANGES = [
 VALUES = [None, -1, 0, 1, 7, 2**31, 2**70, 0.5, {"float": "nan"}, "x", [], [1, 2], True]
 
 
+# Other libraries' own formats go to their compiled code unchecked; see docs/saved-models.md.
+CHECKED = [path for path in RELEASED if not re.search('"(skops|library)":', json.dumps(unpack(path)[0]))]
+
+
 def mutate(manifest, arrays, rng):
     """Change or delete one value or array. Returns what was done."""
     places = list(slots(manifest["steps"]))
@@ -275,9 +315,9 @@ def mutate(manifest, arrays, rng):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("source", RELEASED, ids=lambda path: path.stem)
+@pytest.mark.parametrize("source", CHECKED, ids=lambda path: path.stem)
 def test_a_mutated_file_is_refused_or_gives_a_label_for_each_row(source, tmp_path):
-    skip_without_torch(source)
+    skip_without_library(source)
     rows, refused = rows_of(load_model(source)[1]), 0
     for seed in range(20):
         manifest, arrays = unpack(source)

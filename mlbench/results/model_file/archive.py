@@ -1,20 +1,23 @@
 """Stores a fitted pipeline as a zip of a JSON manifest and plain arrays; see docs/saved-models.md."""
 
 import json
-import uuid
+import os
 import warnings
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import sklearn
-from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.pipeline import Pipeline
 
+from mlbench import atomic
 from mlbench.models.common.preprocessing import Preprocessor
+from mlbench.models.common.wrappers import unwrap
 from mlbench.results.model_file import MANIFEST
 from mlbench.results.model_file.state import Decoder, Encoder
+from mlbench.results.model_file.trusted import check_sizes
 from mlbench.schema import UserError
 
 FORMAT = "mlbench-model"
@@ -24,24 +27,19 @@ MAX_MANIFEST_BYTES = 256 * 2**20
 
 def save_model(path: Path | str, pipeline: Pipeline, info: dict[str, Any]) -> None:
     """Write the file whole or not at all. A model that could not be loaded again raises UserError."""
-    path, encoder = Path(path), Encoder()
+    encoder = Encoder()
     try:
         steps = {name: encoder.encode(step) for name, step in pipeline.steps}
         _pipeline(steps, Decoder(encoder.arrays.__getitem__))
     except Exception as error:
-        raise UserError(f"{type(pipeline[-1]).__name__} cannot be saved: {error}") from error
+        raise UserError(f"{type(unwrap(pipeline[-1])).__name__} cannot be saved: {error}") from error
     manifest = {"format": FORMAT, "version": VERSION, "scikit_learn": sklearn.__version__}
     text = json.dumps(manifest | {"info": encoder.encode(info), "steps": steps}, allow_nan=False)
-    temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with zipfile.ZipFile(temporary, "w") as archive:
-            archive.writestr(zipfile.ZipInfo(MANIFEST), text)
-            for name, array in encoder.arrays.items():
-                with archive.open(name, "w", force_zip64=True) as member:
-                    np.lib.format.write_array(member, array, allow_pickle=False)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    with atomic.replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), text)
+        for name, array in encoder.arrays.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
 
 
 def load_model(path: Path | str) -> tuple[Pipeline, dict[str, Any]]:
@@ -50,11 +48,9 @@ def load_model(path: Path | str) -> tuple[Pipeline, dict[str, Any]]:
         manifest: dict[str, Any] = {}
         try:
             with zipfile.ZipFile(file) as archive:
-                manifest = _manifest(archive, Path(path))
+                manifest = _manifest(archive, path, os.fstat(file.fileno()).st_size)
                 decoder = Decoder(lambda name: _read_array(archive, name))
                 pipeline, info = _pipeline(manifest["steps"], decoder), dict(decoder.decode(manifest["info"]))
-            # Last, when every part has passed its own check: do the parts work together?
-            pipeline[1:].predict(np.zeros((1, len(pipeline[0].get_feature_names_out())), np.uint8))
         except UserError:
             raise
         except ImportError as error:
@@ -69,12 +65,8 @@ def load_model(path: Path | str) -> tuple[Pipeline, dict[str, Any]]:
     return pipeline, info
 
 
-def _manifest(archive: zipfile.ZipFile, path: Path) -> dict[str, Any]:
-    members = archive.infolist()
-    if any(member.compress_type != zipfile.ZIP_STORED for member in members):
-        raise ValueError("its members are compressed")
-    if sum(member.file_size for member in members) > path.stat().st_size:
-        raise ValueError("its members claim more bytes than it has")
+def _manifest(archive: zipfile.ZipFile, path: Path | str, size: int) -> dict[str, Any]:
+    check_sizes(archive, size)
     if MANIFEST not in archive.namelist() or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
         raise ValueError(f"it has no {MANIFEST} of at most {MAX_MANIFEST_BYTES:,} bytes")
     manifest = json.loads(archive.read(MANIFEST))
@@ -98,8 +90,14 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _pipeline(steps: dict[str, Any], decoder: Decoder) -> Pipeline:
-    with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+    """Each part checks itself as it is built. A blank row then shows whether they work together."""
+    with warnings.catch_warnings(action="ignore"):
         pipeline = Pipeline([(name, decoder.decode(step)) for name, step in steps.items()])
-    if not isinstance(pipeline[0], Preprocessor) or not hasattr(pipeline[-1], "predict"):
-        raise ValueError("it does not hold a preprocessor and a classifier")
+        prepare = pipeline.named_steps.get("prepare")
+        if not isinstance(prepare, Preprocessor) or not hasattr(pipeline[-1], "predict"):
+            raise ValueError("it does not hold a preprocessor and a classifier")
+        if prepare.bounds is None:
+            pipeline.predict(pd.DataFrame(np.nan, [0], prepare.columns_))
+        else:  # such rows have no missing cells
+            pipeline.predict(np.zeros((1, prepare.n_features_in_), np.uint8))
     return pipeline

@@ -1,9 +1,10 @@
-"""Saves a tiny model of each kind that has no file yet: ``python tests/results/saved_models/make.py``.
+"""Saves a tiny model of each kind that has no file: ``python tests/results/saved_models/make.py [NAME ...]``.
 
 A file, once released, is never made again: it stands for the models that users keep. Each holds, as its
-``info``, some rows and the labels that it gave them.
+``info``, some rows and the labels and probabilities that it gave them.
 """
 
+import sys
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -17,41 +18,35 @@ from mlbench.results.model_file.archive import VERSION, save_model
 IMAGES = {"image_shape": (8, 8)}
 OURS = "mlbench.models."
 
-# name: (data, class, parameters)
+# name: (data, class, parameters). A class of ours with a file in an earlier format needs none here.
 KINDS = {
-    "artmap_table": ("table", OURS + "artmap.FuzzyARTMAP", {}),
-    "artmap_bytes": ("bytes", OURS + "artmap.FuzzyARTMAP", {"bounds": (0, 255), "metric": "euclidean"}),
+    "artmap": ("table", OURS + "artmap.FuzzyARTMAP", {}),
     "artmap_gradient": ("gradient", OURS + "artmap.FuzzyARTMAP", {"bounds": (0, 255), "metric": "mean"}),
-    "artmap_voting": ("table", OURS + "voting.VotingARTMAP", {"n_voters": 3, "random_state": 0}),
-    "neighbors_table": ("table", OURS + "neighbors.NearestNeighbor", {"n_neighbors": 3}),
-    "neighbors_bytes": ("bytes", OURS + "neighbors.NearestNeighbor", {"metric": "manhattan"}),
-    "bayes": ("table", OURS + "bayes.GaussianBayes", {}),
-    "svm": ("table", OURS + "svm.KernelSVM", {}),
-    "sigmoid": ("table", OURS + "sigmoid.SigmoidNetwork", {}),
-    "kmeans": ("table", OURS + "kmeans.KMeansClassifier", {"n_clusters": 6}),
-    "tree": ("table", OURS + "tree.DecisionTree", {}),
+    "artmap_prototypes": ("table", OURS + "artmap.prototypes.PrototypeARTMAP", {}),
+    "artmap_kernel": ("table", OURS + "artmap.kernel.KernelARTMAP", {}),
+    "artmap_stream": ("table", OURS + "artmap.streaming.StreamingARTMAP", {}),
     "forest": ("table", OURS + "forest.RandomForest", {"n_estimators": 3}),
-    "mlp": ("table", OURS + "mlp.MLP", {"hidden": 8, "random_state": 0}),
-    "cnn": ("bytes", OURS + "cnn.CNN", {**IMAGES, "random_state": 0}),
-    "cnn_fast": ("bytes", OURS + "cnn_fast.FastCNN", {**IMAGES, "random_state": 0, "precision": "float32"}),
-    "cnn_dan": (
-        "bytes",
-        OURS + "cnn_dan.AttributionCNN",
-        {**IMAGES, "backbone": "cnn_fast", "random_state": 0},
-    ),
-    "sklearn_linear": ("table", "sklearn.linear_model.LogisticRegression", {}),
-    "sklearn_svc": ("table", "sklearn.svm.SVC", {}),
-    "sklearn_neighbors": ("table", "sklearn.neighbors.KNeighborsClassifier", {}),
-    "sklearn_forest": (
-        "table",
-        "sklearn.ensemble.RandomForestClassifier",
-        {"n_estimators": 2, "random_state": 0},
-    ),
-    "sklearn_boosting": ("table", "sklearn.ensemble.GradientBoostingClassifier", {"n_estimators": 1}),
-    "sklearn_histograms": (
+    "logistic": ("table", "sklearn.linear_model.LogisticRegression", {}),
+    "boosting": (
         "table",
         "sklearn.ensemble.HistGradientBoostingClassifier",
         {"max_iter": 1, "min_samples_leaf": 3},
+    ),
+    "lightgbm": (
+        "table",
+        "lightgbm.LGBMClassifier",
+        {"n_estimators": 2, "min_child_samples": 3, "verbose": -1},
+    ),
+    "xgboost": ("bytes", "xgboost.XGBClassifier", {"n_estimators": 2}),
+    "catboost": (
+        "table",
+        "catboost.CatBoostClassifier",
+        {"iterations": 3, "depth": 2, "verbose": False, "allow_writing_files": False},
+    ),
+    "ebm": (
+        "table",
+        "interpret.glassbox.ExplainableBoostingClassifier",
+        {"outer_bags": 1, "interactions": 0, "max_bins": 8, "max_rounds": 20, "n_jobs": 1},
     ),
 }
 
@@ -75,15 +70,18 @@ def make(name, path):
     if kind == "gradient":
         steps.append(("features", resolve_name(OURS + "gradients.GradientFeatures")(**IMAGES, grid=2)))
     pipeline = Pipeline([*steps, ("model", resolve_name(model)(**params))]).fit(X[:30], y[:30])
-    assert np.array_equal(pipeline.predict(X[30:]), y[30:]), name
+    labels = pipeline.predict(X[30:])
+    assert np.array_equal(labels.ravel(), y[30:]), name
     saved = X[30:].to_dict("list") if kind == "table" else X[30:]
-    save_model(path, pipeline, {"rows": saved, "labels": y[30:]})
+    save_model(
+        path, pipeline, {"rows": saved, "labels": labels, "probabilities": pipeline.predict_proba(X[30:])}
+    )
 
 
 if __name__ == "__main__":
     folder = Path(__file__).with_name(f"format-{VERSION}")
     folder.mkdir(exist_ok=True)
-    for name in KINDS:
+    for name in sys.argv[1:] or KINDS:
         if not (path := folder / f"{name}.mlbench").exists():
             make(name, path)
             print(path.name)
