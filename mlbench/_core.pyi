@@ -51,9 +51,6 @@ class Artmap(_Boxes):
 class Neighbors(_Boxes):
     def __init__(self, euclidean: bool, width: int) -> None: ...
     def add(self, X: np.ndarray, stats: ColumnStats, y: np.ndarray, threads: int) -> None: ...
-    def find(
-        self, X: np.ndarray, k: int, excluded: np.ndarray | None, threads: int, progress: _Progress
-    ) -> tuple[np.ndarray, np.ndarray]: ...
 
 def summarise(
     lower: np.ndarray, upper: np.ndarray, labels: np.ndarray, limit: int, threads: int

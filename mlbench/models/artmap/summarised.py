@@ -34,6 +34,7 @@ class SummarisedClassifier(Classifier, ABC):
     random_state: int | None
     n_jobs: int | None
     n_epochs_ = 1
+    learns_in_batches = True  # each prediction that follows learning refits the read-out
     _summary: Summary
     _waiting: list[
         tuple[np.ndarray, np.ndarray]
