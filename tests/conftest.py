@@ -2,13 +2,14 @@
 
 import signal
 import sys
-from collections import deque
+from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
+from unittest import mock
 
 import pytest
 
 from mlbench.cli.main import main
+from mlbench.runner import sources
 
 # A shell's background job ignores SIGINT, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -46,28 +47,44 @@ class LocalWorker:
     """Answers as a worker process does, but in this one."""
 
     group = -1
-    process = SimpleNamespace(poll=lambda: None)
 
-    def __init__(self, job):
-        self.replies = deque()
+    def submit(self, function, *args):
+        self.work = partial(function, *args)
 
-    def send(self, request):
-        from mlbench.runner.execute import answer
+    def result(self, listener=None):
+        work, self.work = getattr(self, "work", lambda: None), lambda: None
+        with (
+            mock.patch("mlbench.runner.process.send", listener),
+            mock.patch.object(sources, "_current", sources.Source()),
+        ):
+            return work()
 
-        answer(request, self.replies.append)
+    def call(self, function, *args):
+        self.submit(function, *args)
+        return self.result()
 
-    def receive(self, seconds):
-        return self.replies.popleft()
+    def close(self, *exception):
+        pass
 
     def __enter__(self):
         return self
 
-    def __exit__(self, *exception):
-        pass
+    kill = __exit__ = close
 
 
 @pytest.fixture
 def in_process(monkeypatch):
-    """Cases run inside the test's process, which saves a second each. Timeouts and thread limits are off."""
-    monkeypatch.setattr("mlbench.runner.supervisor.start_worker", LocalWorker)
-    monkeypatch.setattr("mlbench.runner.checks._last_loaded", {})
+    """Cases run inside the test's process, which sees its patches and saves the server's start.
+
+    Timeouts, thread limits, logs and the watch for other processes are off.
+    """
+    for name, stand_in in {
+        "servers.FORKS": False,
+        "servers.Servers._spawn": lambda *args: LocalWorker(),
+        "servers.Servers.worker": lambda *args: LocalWorker(),
+        "process.log_to": lambda path: None,
+        "worker.descendants": list,
+        "contention.Meter.disturbed": lambda self: False,
+        "contention.OtherSweeps.running": lambda *args: False,
+    }.items():
+        monkeypatch.setattr(f"mlbench.runner.{name}", stand_in)

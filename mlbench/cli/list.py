@@ -10,6 +10,7 @@ import yaml
 from mlbench.config import groups
 from mlbench.figures.catalogue import FIGURES
 from mlbench.report.text import plain
+from mlbench.results.metrics import METRICS
 
 TITLES = {
     "model": "Models",
@@ -18,6 +19,7 @@ TITLES = {
     "protocol": "Protocols",
     "hardware": "Hardware",
     "experiment": "Experiments",
+    "suite": "Suites",
 }
 
 
@@ -34,6 +36,7 @@ def main(args: argparse.Namespace) -> int:
         }
         for group, title in TITLES.items()
     }
+    sections["Metrics (metric=NAME)"] = {name: metric.about for name, metric in METRICS.items()}
     sections["Figures (mlbench plot NAME)"] = {name: entry.about for name, entry in FIGURES.items()}
     indent = 4 + max(len(name) for entries in sections.values() for name in entries)
     width = max(shutil.get_terminal_size().columns, indent + 20)

@@ -21,7 +21,7 @@ def user_folder(config_dir: str | Path | None) -> Path | None:
     if config_dir is None:
         return None
     folder = Path(config_dir).expanduser().resolve()
-    if not any((folder / group).is_dir() for group in GROUPS):
+    if not any((folder / group).is_dir() for group in (*GROUPS, "suite")):
         problem = "has no subfolder such as model/ or dataset/" if folder.is_dir() else "is not a folder"
         raise UserError(f"--config-dir {config_dir} {problem}; a model goes in DIR/model/NAME.yaml")
     return folder

@@ -1,12 +1,14 @@
 """Reads ``key=value`` arguments in Hydra's grammar, and spreads sweeps into single cases."""
 
 import math
+import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
 from itertools import islice, product
 from pathlib import Path
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Glob, Quote, QuotedString, RangeSweep
@@ -17,18 +19,22 @@ from mlbench.schema import UserError
 
 MAX_CASES = 100_000
 # Hydra's grammar chokes on much that is common in a path or a column's name, and takes a comma for a sweep.
-PATH_KEYS = ("results_dir", "dataset.path", "dataset.test_path")
+PATH_KEYS = ("results_dir", "dataset.path", "dataset.test_path", "suite")
 NAME_KEYS = ("dataset.target", "dataset.group", "dataset.sheet")
-NAME_LIST_KEYS = ("dataset.drop", "dataset.keep", "dataset.categorical")
+NAME_LIST_KEYS = ("dataset.drop", "dataset.keep", "dataset.categorical", "dataset.text")
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One value for one key, in Hydra's grammar. ``prefix`` is Hydra's ``+``, ``++`` or ``~``."""
+    """One value for one key, in Hydra's grammar. ``prefix`` is Hydra's ``+``, ``++`` or ``~``.
+
+    ``given`` is the estimator or the data that a Python caller gave in place of a group's name.
+    """
 
     key: str
     value: str | None
     prefix: str = ""
+    given: Any = field(default=None, compare=False)
 
     def __str__(self) -> str:
         return f"{self.prefix}{self.key}" + ("" if self.value is None else f"={self.value}")
@@ -63,6 +69,34 @@ def quoted(text: str) -> str:
     return QuotedString(literal, Quote.single).with_quotes()
 
 
+def written(key: str, value: Any) -> Setting:
+    """The setting for a Python value."""
+    name = key.lstrip("+~")
+    if name in (*groups.GROUPS, "hydra/launcher"):
+        return Setting(name, str(value))
+    return Setting(name, _written(name, value), key.removesuffix(name))
+
+
+def _written(key: str, value: Any) -> str:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, str | os.PathLike):
+        return quoted(os.fspath(value))
+    if isinstance(value, list | tuple | range):
+        return f"[{','.join(_written(key, item) for item in value)}]"
+    if isinstance(value, Mapping):
+        return "{" + ",".join(f"{name}:{_written(key, item)}" for name, item in value.items()) + "}"
+    if value is None or isinstance(value, int | float):
+        return "null" if value is None else repr(value).lower()
+    raise UserError(f"{key} takes numbers, text, lists and dictionaries, not a {type(value).__name__}")
+
+
+@lru_cache(maxsize=1024)
+def value_of(text: str) -> Any:
+    """What a setting's text stands for. The caller must not change it."""
+    return _parser().parse_override(f"key={text}").value()
+
+
 def _parse(argument: str, folder: Path | None) -> list[Setting]:
     head, equals, value = argument.partition("=")
     key = head.lstrip("+~")
@@ -90,7 +124,7 @@ def _parse(argument: str, folder: Path | None) -> list[Setting]:
         ) from None
     if not values:
         raise UserError(f"'{argument}' gives no values")
-    if values[1:] and key.partition(".")[2] == "_target_":
+    if len(values) > 1 and key.partition(".")[2] == "_target_":
         raise UserError(f"{key} cannot be swept, as the records would share a name: give each a YAML file")
     return [Setting(key, text, prefix) for text in values]
 
@@ -110,9 +144,16 @@ def _protected(key: str, value: str) -> str:
             Path(p).expanduser().is_file() for p in parts
         )
         return ",".join(map(quoted, parts if is_sweep else [value]))
+    if key == "positive":  # a class's name, as it is written
+        return quoted(value)
     if key in NAME_KEYS:
         return _name(value)
-    if key in NAME_LIST_KEYS and not re.search(r"[\[,]\s*['\"]", value):
+    if key == "dataset.time":  # a column, several that make one date, or false
+        if value.lower() in ("true", "false"):
+            return value
+        if not value.startswith("["):
+            return _name(value)
+    if key in (*NAME_LIST_KEYS, "dataset.time") and not re.search(r"[\[,]\s*['\"]", value):
         inner = value[1:-1] if value.startswith("[") and value.endswith("]") else value
         return f"[{','.join(_name(part.strip()) for part in inner.split(',') if part.strip())}]"
     return value

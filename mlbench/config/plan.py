@@ -1,14 +1,18 @@
-"""From a command line to the jobs that it asks for: sweeps, experiments and folds spread out."""
+"""From a command line to the jobs that it asks for: sweeps, suites, experiments and folds spread out."""
 
 import shlex
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
-from mlbench.config import groups, overrides
-from mlbench.config.compose import Composed, Composer
+from mlbench.config import groups, launch, overrides
+from mlbench.config.compose import Composed, Composer, composing
 from mlbench.config.overrides import Settings, Sweep
+from mlbench.config.suites import read_suite
+from mlbench.datasets.options import check_options
 from mlbench.figures.catalogue import FIGURES
 from mlbench.runner.job import Job
+from mlbench.runner.sweep import Plan
 from mlbench.schema import Case, UserError
 from mlbench.spelling import unknown
 
@@ -29,26 +33,34 @@ class Experiment:
     figures: list[str]
 
 
-@dataclass
-class Plan:
-    """``figures`` are drawn from the records once the jobs have run."""
-
-    jobs: list[Job] = field(default_factory=list)
-    figures: list[str] = field(default_factory=list)
+def plan_command(arguments: list[str], multirun: bool = False, config_dir: str | Path | None = None) -> Plan:
+    with composing(config_dir) as composer:
+        return make_plan(composer, overrides.parse(arguments, composer.folder), multirun)
 
 
-def make_plan(composer: Composer, sweep: Sweep, multirun: bool) -> Plan:
-    plan, cases = Plan(), []
-    sweep = dict(sweep)
-    if named := sweep.pop("experiment", None):
-        for setting in named:
-            experiment = _read_experiment(composer.base({"experiment": setting}), str(setting.value))
-            cases += _experiment_cases(composer, experiment, sweep)
-            plan.figures += experiment.figures
-    elif (key := overrides.swept_key(sweep)) and not multirun:
+def make_plan(composer: Composer, asked: Sweep, multirun: bool) -> Plan:
+    sweep = {key: values for key, values in asked.items() if not values[0].is_hydra}
+    plan = Plan(launcher=launch.launcher(composer, {k: v for k, v in asked.items() if k not in sweep}))
+    suites, names = sweep.pop("suite", []), sweep.pop("experiment", [])
+    experiments = [_read_experiment(composer.base({"experiment": name}), str(name.value)) for name in names]
+    plan.figures = list(dict.fromkeys(figure for each in experiments for figure in each.figures))
+    if (key := overrides.swept_key(sweep)) and not (multirun or suites or experiments):
         raise UserError(f"{key} has several values: add -m to sweep over them, or write a list as [a,b]")
-    else:
-        cases = [composer.compose(settings) for settings in overrides.spread(sweep)]
+
+    def cases_of(sweep: Sweep) -> list[Composed]:
+        if experiments:
+            return [case for each in experiments for case in _experiment_cases(composer, each, sweep)]
+        return [composer.compose(settings) for settings in overrides.spread(sweep)]
+
+    cases = [] if suites else cases_of(sweep)
+    if len(suites) > 1:
+        raise UserError("suite takes one value: list the data sets of several in one YAML file")
+    if suites:
+        suite = read_suite(str(overrides.value_of(suites[0].value)), composer.folder)
+        plan.notes = suite.notes
+        for name, own in suite.sweeps(composer, sweep).items():
+            cases += [_in_suite(composed, suite.name, name) for composed in cases_of(own)]
+            _check_count(len(cases))
     if len({composed.results_dir for composed in cases}) > 1:
         raise UserError("all the cases of a sweep must have one results_dir")
     jobs: dict[str, Job] = {}
@@ -56,19 +68,35 @@ def make_plan(composer: Composer, sweep: Sweep, multirun: bool) -> Plan:
         for job in _jobs(composed):
             if job.identity not in jobs or job.case.published:
                 jobs[job.identity] = job
+        _check_count(len(jobs))
     plan.jobs = list(jobs.values())
     return plan
 
 
+def _check_count(count: int) -> None:
+    if count > overrides.MAX_CASES:
+        raise UserError(f"the sweep has {count:,} cases or more; the limit is {overrides.MAX_CASES:,}")
+
+
+def _in_suite(composed: Composed, suite: str, name: str) -> Composed:
+    case = replace(composed.case, suite=suite, dataset=replace(composed.case.dataset, name=name))
+    origin = composed.origin | {"dataset_config": composed.case.dataset.name}
+    return Composed(case, composed.config | {"suite": suite}, composed.typed, origin)
+
+
 def _jobs(composed: Composed) -> list[Job]:
+    """One for each fold. A refitted model is the same in all of them, so only the first makes it."""
     case, config = composed.case, composed.config
-    shared = composed.results_dir, config, config["resume"], composed.typed
-    whole = Job.of(case, *shared)  # which checks dataset.folds
+    shared = composed.results_dir, config, config["resume"], composed.typed, composed.origin
+    check_options(case.dataset)
     if not (folds := case.dataset.params.get("folds")):
-        return [whole]
+        return [Job.of(case, *shared)]
     if folds > overrides.MAX_CASES:
         raise UserError(f"dataset.folds={folds} is past the limit of {overrides.MAX_CASES:,} cases")
-    return [Job.of(replace(case, fold=i), *shared) for i in range(folds)]
+    return [
+        Job.of(replace(case, fold=fold, save_model=case.save_model and not (case.refit and fold)), *shared)
+        for fold in range(folds)
+    ]
 
 
 def _experiment_cases(composer: Composer, experiment: Experiment, asked: Sweep) -> list[Composed]:
@@ -85,7 +113,9 @@ def _experiment_cases(composer: Composer, experiment: Experiment, asked: Sweep) 
             composed = composer.compose(settings)
             published = entry.published if _study(composed.case) in studies else {}
             case = replace(composed.case, experiment=experiment.name, published=published)
-            cases.append(Composed(case, composed.config | {"experiment": experiment.name}, composed.typed))
+            cases.append(
+                replace(composed, case=case, config=composed.config | {"experiment": experiment.name})
+            )
     for key in asked.keys() - used:
         everywhere = (overrides.spread(experiment.shared | entry.sweep | asked)[0] for entry in entries)
         known = {k for settings in everywhere for k in composer.keys(settings)}

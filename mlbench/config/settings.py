@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any, get_args
 
+from mlbench.results.metrics import METRICS
 from mlbench.schema import Case, Categories, Component, Hardware, ModelMeta, Scaling, UserError
 from mlbench.spelling import hint, unknown
 
@@ -24,6 +25,8 @@ def to_case(config: dict[str, Any], names: dict[str, str], fixed: Collection[str
     is_time = timeout is None or (type(timeout) in (int, float) and 0 < timeout < math.inf)
     _require(is_time, "timeout", timeout, "a number of seconds above 0")
     _choose("evaluate", config["evaluate"], ("test", "validation"))
+    _choose("metric", config["metric"], tuple(METRICS))
+    _require(not isinstance(config["positive"], list | dict), "positive", config["positive"], "one class")
     _require(isinstance(config["results_dir"], str), "results_dir", config["results_dir"], "a path")
     model = dict(config["model"])
     meta = _meta(model.pop("meta", None) or {}, fixed)

@@ -1,14 +1,13 @@
 """The folder in which a model may keep its progress, so that an interrupted case can go on."""
 
 import fcntl
-import inspect
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from mlbench.runner.build import resolve
+from mlbench.runner.build import takes
 from mlbench.runner.job import Job
 
 
@@ -18,7 +17,7 @@ def checkpoint_dir(job: Job) -> Iterator[Path | None]:
 
     None if the model keeps no checkpoints, or while another run of the same case holds the folder.
     """
-    if "checkpoint_dir" not in inspect.signature(resolve(job.case.model.target)).parameters:
+    if not takes(job.case.model, "checkpoint_dir"):
         yield None
         return
     folder = job.results_dir / "checkpoints" / job.identity

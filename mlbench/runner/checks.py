@@ -1,93 +1,88 @@
-"""Finds bad settings and unreadable data in a sweep, before any of it runs."""
+"""Finds bad settings in a sweep before any of it runs, and gives a case its rows."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import warnings
+from contextlib import suppress
 from typing import Any
 
-from mlbench.datasets.load import load
-from mlbench.runner.build import MissingTorch, build, resolve
+from mlbench.datasets.load import split
+from mlbench.models.common.wrappers import adapted
+from mlbench.runner.build import MissingExtra, build, resolve
+from mlbench.runner.sources import source_of
 from mlbench.runner.tuning import candidates, with_params
+from mlbench.runner.warm_up import uses_gpu
 from mlbench.schema import Case, Component, Dataset, Unsupported, UserError
 from mlbench.spelling import hint
 
-_last_loaded: dict[str, Dataset] = {}
-
-
-def check_cases(cases: list[Case], *, here: bool) -> list[str]:
-    """Raises UserError for the first fault. Returns what the readers say of the data."""
-    for case in cases:
-        try:
-            with _only_refusals():
-                check_settings(case, here=here)
-        except MissingTorch:
-            if not case.experiment:  # where the user did not name the model, it is only skipped
-                raise
-    notes: list[str] = []
-    for case in {repr((case.dataset, case.evaluate)): case for case in reversed(cases)}.values():
-        resolve(case.dataset.target)
-        with _only_refusals():
-            notes[:0] = load_data(case).notes
-    return list(dict.fromkeys(notes))
-
-
-@contextmanager
-def _only_refusals() -> Iterator[None]:
-    """Any other exception will come again when its case runs, and make a failed row with a traceback."""
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception:
-        return
-
-
-def load_data(case: Case) -> Dataset:
-    """The last data set is kept, so that a lone case reads it once for its check and its run."""
-    key = repr((case.dataset, case.seed, case.fold, case.evaluate))
-    if key not in _last_loaded:
-        _last_loaded.clear()
-        _last_loaded[key] = load(case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
-    return _last_loaded[key]
+__all__ = ["check_cases", "check_settings", "source_of", "take_data"]
 
 
 def take_data(case: Case) -> Dataset:
-    data = load_data(case)
-    _last_loaded.clear()
-    return data
+    return split(source_of(case), case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
 
 
-def check_settings(case: Case, *, here: bool = True) -> None:
-    """Build every part of the case, which also imports all that it needs."""
-    if here and case.hardware.device == "cuda":
+def check_cases(cases: list[Case], *, here: bool) -> None:
+    """Raises UserError for the first fault. ``here`` says that this machine's hardware counts."""
+    distinct = {repr((c.model, c.features, c.protocol, c.meta, c.tune, c.experiment)): c for c in cases}
+    if here and any(case.hardware.device == "cuda" for case in cases):
         _check_cuda()
-    _checked("protocol", case.protocol)
+    for case in distinct.values():
+        try:
+            _check_parts(case, thorough=True)
+        except MissingExtra:
+            if not case.experiment:  # where the user did not name the model, it is only skipped
+                raise
+        except UserError:
+            raise
+        except Exception:  # it comes again when the case runs, and makes a failed row with a traceback
+            continue
+
+
+def check_settings(case: Case) -> None:
+    """In the case's own process: build each of its parts, so that no import is left for a timer."""
+    if uses_gpu(case):
+        _check_cuda()
+    _check_parts(case, thorough=False)
+
+
+def _check_parts(case: Case, thorough: bool) -> None:
+    _checked("protocol", case.protocol, thorough)
     if case.features:
-        _checked("features", case.features)
-    for params in candidates(case) if case.tune else [{}]:
-        model = _checked("model", with_params(case, params).model)
-        if model is not None and not (hasattr(model, "fit") and hasattr(model, "predict")):
+        _checked("features", case.features, thorough)
+    for params in candidates(case) if case.tune and thorough else [{}]:
+        built = _checked("model", with_params(case, params).model, thorough)
+        if built is not None and not all(hasattr(adapted(built), name) for name in ("fit", "predict")):
             raise UserError(f"model={case.model.name}: {case.model.target} has no fit and predict")
     for probe in case.meta.probes:
         resolve(probe)
 
 
-def _checked(group: str, component: Component) -> Any:
+def _checked(group: str, component: Component, thorough: bool) -> Any:
     try:
         with suppress(Unsupported):
             built = build(component)
             if hasattr(built, "check_params"):
                 built.check_params()
-            elif hasattr(built, "_parameter_constraints") and hasattr(built, "_validate_params"):
-                built._validate_params()  # scikit-learn has no public way to check before fit
+            elif thorough and getattr(getattr(built, "fit", None), "__module__", "").startswith("sklearn."):
+                _check_by_fitting(built)
             return built
-    except MissingTorch as error:
-        raise MissingTorch(f"{group}={component.name}: {error}") from error
+    except MissingExtra as error:
+        error.args = (f"{group}={component.name}: {error}",)
+        raise
     except (ValueError, TypeError) as error:
-        raise UserError(
-            f"{group}={component.name}: {error}{_nearest_value(component, str(error))}"
-        ) from error
+        advice = _nearest_value(component, str(error))
+        raise UserError(f"{group}={component.name}: {error}{advice}") from error
     return None
+
+
+def _check_by_fitting(estimator: Any) -> None:
+    """scikit-learn checks the settings before the data. Its error for them is both of these types."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            estimator.fit(None, None)
+    except Exception as error:
+        if isinstance(error, ValueError) and isinstance(error, TypeError):
+            raise
 
 
 def _nearest_value(component: Component, message: str) -> str:
@@ -103,7 +98,7 @@ def _nearest_value(component: Component, message: str) -> str:
 def _check_cuda() -> None:
     try:
         torch = resolve("torch.cuda")
-    except MissingTorch as error:
+    except MissingExtra as error:
         raise UserError(f"hardware=cuda: {error}") from error
     if not torch.is_available():
         raise UserError("hardware=cuda needs a GPU, and this PyTorch finds none; hardware=auto uses the CPU")

@@ -1,134 +1,180 @@
-"""Runs a case in a fresh process, watches it, and records how it ended."""
+"""Runs each case in a process of its own, watches it, and records how it ended."""
+
+from __future__ import annotations
 
 import math
-import os
+import pickle
 import shutil
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
-import psutil
+from mlbench.runner import worker
+from mlbench.runner.contention import OtherSweeps
+from mlbench.runner.process import Worker
+from mlbench.runner.servers import FORKS, START_UP_SECONDS, Servers, kind
+from mlbench.schema import Predictions, Result
 
-from mlbench.runner.job import LOG_FILE, Job
-from mlbench.runner.process import Child
-from mlbench.schema import Predictions, Result, UserError
-
-WORKER = "mlbench.runner.worker"
-THREAD_LIMITS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "BLIS_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMEXPR_NUM_THREADS",
-    "NUMBA_NUM_THREADS",
-    "LOKY_MAX_CPU_COUNT",
-)
-START_UP_SECONDS = 60  # allowed on top of a timeout for imports, which the timeout does not count
-WATCH_SECONDS = 0.5
+if TYPE_CHECKING:
+    from mlbench.runner.job import Job
+    from mlbench.runner.sources import Source
 
 Watcher = Callable[[str, float | None], None]  # a stage's name, and its finished fraction if known
 
 
-def start_worker(job: Job) -> Child:
-    """Thread limits go in through the environment, which the libraries read as they load."""
-    env = os.environ | dict.fromkeys(THREAD_LIMITS, str(job.threads))
-    env["TORCHINDUCTOR_CACHE_DIR"] = str(job.results_dir)  # torch creates it on import; it stays unused
-    if job.case.hardware.simd != "auto":
-        env["MLBENCH_SIMD"] = job.case.hardware.simd
-    return Child(WORKER, env)
+class Supervisor:
+    """A context manager. Make it early: the libraries load in the background from then on.
 
-
-def check(worker: Child, jobs: Sequence[Job], *, here: bool = True) -> list[str]:
-    """Raise UserError if any job has a bad setting or unreadable data. Returns notes on the data.
-
-    ``here`` says that the jobs will run on this machine, so that its hardware counts. A check that crashes
-    or hangs refuses nothing: the case to blame will fail by itself. The worker is then closed.
+    It runs one thing at a time. This module imports little, so that the loading can start at once.
     """
-    worker.send(("check", [job.case for job in jobs], here))
-    deadline = time.monotonic() + START_UP_SECONDS + max(job.case.timeout or math.inf for job in jobs)
-    with suppress(ChildProcessError):
-        while time.monotonic() < deadline:
-            match worker.receive(WATCH_SECONDS):
-                case ("checked", notes):
-                    return notes
-                case ("refused", reason):
-                    raise UserError(reason)
-    worker.close()
-    return []
 
+    def __init__(self) -> None:
+        self._servers = Servers()
+        self._offsets: dict[str, int | None] = {}
+        self._other_sweeps = OtherSweeps()
+        self._last: Worker | None = None
+        self.expired: str | None = None  # set it to stop the case as a timeout, for this reason
 
-def run(job: Job, watcher: Watcher | None = None, worker: Child | None = None) -> Result:
-    """Run and record one case. ``worker`` is one started for it, which has checked no other case."""
-    store = job.store
-    folder = store.new_run(job.identity)
-    try:
-        with worker if worker and worker.process.poll() is None else start_worker(job) as child:
-            record, predictions = _follow(child, job, job.blank_record(folder.name), watcher)
-        log = folder / LOG_FILE
-        if log.exists() and not log.stat().st_size:
-            log.unlink()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        if self._last:
+            self._last.close()
+        self._servers.close()
+
+    def check(
+        self, jobs: Sequence[Job], *, here: bool = True, meanwhile: Callable[[], object] | None = None
+    ) -> list[str]:
+        """Raise UserError if any job has a bad setting or unreadable data. Returns notes on the data.
+
+        ``here`` says that the jobs will run on this machine, so that its hardware counts. ``meanwhile`` is
+        called while the workers are busy. A check that crashes or hangs refuses nothing: the case to blame
+        will fail by itself.
+        """
+        kinds: dict[Any, list[Job]] = {}
+        for job in jobs:
+            kinds.setdefault(FORKS and kind(job), []).append(job)
+        with self._start_reading(jobs, splits=True) as reader:
+            if meanwhile:
+                meanwhile()
+            for alike in kinds.values():
+                with self._servers.worker(alike[0]) as checker, suppress(ChildProcessError, TimeoutError):
+                    checker.deadline = _deadline(alike)
+                    checker.call(worker.check, [job.without_data().case for job in alike], here)
+            return self._finish_reading(reader, jobs)
+
+    def run(
+        self,
+        job: Job,
+        watcher: Watcher | None = None,
+        keep: Callable[[Any], object] | None = None,
+        folder: Path | None = None,
+    ) -> Result:
+        """Run and record one case, in a new ``folder`` of its store.
+
+        ``keep`` is given the fitted pipeline if that was not saved, and can be pickled.
+        """
+        folder = folder or job.store.new_run(job.identity)
         try:
-            store.save(record, predictions, job.config)
-        except OSError as error:
-            raise UserError(
-                f"a record cannot be written in {job.results_dir}: {error.strerror or error}"
-            ) from error
-    finally:
-        if not (folder / "result.json").exists():
-            shutil.rmtree(folder, ignore_errors=True)
-    return record
+            record, predictions, pipeline = self._follow(
+                job, job.blank_record(folder.name), watcher, bool(keep)
+            )
+            job.save(record, predictions)
+        finally:
+            if not (folder / "result.json").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+        if keep and pipeline:
+            keep(pickle.loads(pipeline))
+        return record
 
+    def call(self, function: Callable[..., Any], *args: Any, job: Job, timeout: float | None = None) -> Any:
+        """``function(*args)`` in a process like the job's, where ``source_of(job.case)`` is quick.
 
-def _follow(
-    worker: Child, job: Job, record: Result, watcher: Watcher | None
-) -> tuple[Result, Predictions | None]:
-    worker.send(("run", job, record))
-    timeout = job.case.timeout or math.inf
-    deadline = time.monotonic() + timeout + START_UP_SECONDS
-    company = Company(worker.group)
-    predictions = None
-    try:
-        while True:
-            company.look()
-            match worker.receive(min(max(deadline - time.monotonic(), 0), WATCH_SECONDS)):
+        Its exception is raised here, as is TimeoutError, or ChildProcessError if the process dies.
+        """
+        child, source = self._start(job)
+        with child:
+            child.deadline = _deadline([job])
+            child.result()  # the imports of a spawned one
+            child.deadline = time.monotonic() + (timeout or math.inf)
+            return pickle.loads(child.call(worker.call, function, args, source))
+
+    def _start(self, job: Job) -> tuple[Worker, Source]:
+        from mlbench.runner.sources import Source, key
+
+        if key(job) not in self._offsets:
+            with self._start_reading([job], splits=False) as reader:
+                self._finish_reading(reader, [job])
+        last, self._last = self._last, self._servers.worker(job)
+        if last:  # it has been dying meanwhile, and must be gone before a timer starts
+            last.close()
+        return self._last, Source(job.source_hash, self._servers.file.fileno(), self._offsets.get(key(job)))
+
+    def _start_reading(self, jobs: Sequence[Job], splits: bool) -> Worker:
+        self._servers.warm_up(jobs[0])
+        distinct = {repr((job.case.dataset, job.case.evaluate)): job for job in reversed(jobs)}
+        reader = self._servers.reader()
+        reader.submit(
+            worker.read, [*distinct.values()][::-1], self._offsets, self._servers.file.fileno(), splits
+        )
+        return reader
+
+    def _finish_reading(self, reader: Worker, jobs: Sequence[Job]) -> list[str]:
+        from mlbench.runner.sources import key
+
+        reader.deadline = _deadline(jobs)
+        try:
+            self._offsets, notes = reader.result()
+        except (ChildProcessError, TimeoutError):
+            self._offsets, notes = dict.fromkeys(map(key, jobs)) | self._offsets, []
+        return list(dict.fromkeys(notes))
+
+    def _follow(
+        self, job: Job, record: Result, watcher: Watcher | None, keep: bool
+    ) -> tuple[Result, Predictions | None, bytes]:
+        child, source = self._start(job)
+        timeout = job.case.timeout or math.inf
+        groups = self._servers.groups | {child.group}
+        shared = self._other_sweeps.running(groups)
+        predictions, pipeline = None, b""
+
+        def listen(message: tuple[Any, ...] | None) -> None:
+            nonlocal record, predictions, shared
+            match message:
                 case ("started",):
-                    deadline = time.monotonic() + timeout
+                    child.deadline = time.monotonic() + timeout
                 case ("progress", stage, fraction) if watcher:
                     watcher(stage, fraction)
                 case ("loaded", record):
                     pass
-                case ("done", record, predictions):
-                    break
-                case None if time.monotonic() >= deadline:
-                    record.status, record.error = "timeout", f"stopped after {timeout:g} s"
-                    break
-    except ChildProcessError as death:
-        record.error = str(death)
-    record.shared_machine = company.found
-    return record, predictions
+                case ("measured", record, predictions):
+                    pass
+            shared = shared or self._other_sweeps.running(groups)
+            if self.expired:
+                raise TimeoutError
+
+        child.deadline = _deadline([job])
+        child.submit(worker.run, job if source.offset is None else job.without_data(), record, source, keep)
+        try:
+            record, predictions, pipeline = child.result(listen)
+        except Exception as error:
+            late = self.expired or isinstance(error, TimeoutError)
+            cause = self.expired or (f"stopped after {timeout:g} s" if late else str(error))
+            if record.status == "ok":  # measured already
+                record.details.setdefault("probe_errors", {})["probes"] = cause
+            else:
+                record.status, record.error = "timeout" if late else "failed", cause
+        finally:
+            child.kill()
+        record.shared_machine |= shared
+        return record, predictions, pipeline
 
 
-class Company:
-    """Looks for other mlbench cases on this machine, whichever sweep or folder they belong to."""
-
-    def __init__(self, own_group: int) -> None:
-        self.found = False
-        self._own_group = own_group
-        self._next_look = 0.0
-        self._looks: dict[int, int] = {}
-
-    def look(self) -> None:
-        if self.found or time.monotonic() < self._next_look:
-            return
-        self._next_look = time.monotonic() + WATCH_SECONDS
-        # A new process gets a second look, as the first may fall between its fork and its exec.
-        self._looks = {pid: self._looks.get(pid, 0) + 1 for pid in psutil.pids()}
-        self.found = any(self._is_other_worker(pid) for pid, looks in self._looks.items() if looks <= 2)
-
-    def _is_other_worker(self, pid: int) -> bool:
-        with suppress(psutil.Error, OSError):
-            return (
-                psutil.Process(pid).cmdline()[-3:-1] == ["-m", WORKER] and os.getpgid(pid) != self._own_group
-            )
-        return False
+def _deadline(jobs: Sequence[Job]) -> float:
+    return time.monotonic() + START_UP_SECONDS + max(job.case.timeout or math.inf for job in jobs)

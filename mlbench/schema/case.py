@@ -13,11 +13,12 @@ Categories: TypeAlias = Literal["one_hot", "native"]
 class Payload:
     """A pickled Python object that was given in place of a name, such as an estimator or a DataFrame.
 
-    ``digest`` stands for its content in comparisons and in a case's identity.
+    ``digest`` stands for its content in comparisons and in a case's identity. ``modules`` are those that it
+    imports, and ``code`` is a digest of the classes and functions that it carries, such as a notebook's.
     """
 
-    def __init__(self, pickled: bytes, digest: str) -> None:
-        self.pickled, self.digest = pickled, digest
+    def __init__(self, pickled: bytes, digest: str, modules: tuple[str, ...] = (), code: str = "") -> None:
+        self.pickled, self.digest, self.modules, self.code = pickled, digest, modules, code
 
     def load(self) -> Any:
         return pickle.loads(self.pickled)

@@ -1,12 +1,12 @@
 import pytest
 
 from mlbench.config import groups
-from mlbench.config.sweep import Sweep
+from mlbench.config.plan import plan_command
 from mlbench.schema import UserError
 
 
 def cases(arguments, config_dir=None):
-    return [job.case for job in Sweep(arguments.split(), False, config_dir).jobs]
+    return [job.case for job in plan_command(arguments.split(), False, config_dir).jobs]
 
 
 def test_smoke_has_every_model():

@@ -146,7 +146,7 @@ def test_resume_runs_only_missing_and_failed_cases(cli, toys, records):
 def test_resume_goes_by_content_and_loads_no_data(cli, toys, records, monkeypatch):
     assert cli("run", *toys, *table("a.csv"), "resume=true")[0] == 0
     assert cli("run", *toys, *table("a.csv", 42), "resume=true")[0] == 0
-    monkeypatch.setattr("mlbench.runner.supervisor.start_worker", None)
+    monkeypatch.setattr("mlbench.runner.supervisor.Supervisor.check", None)
     status, out, _ = cli("run", *toys, *table("moved.csv"), "resume=true")
     assert status == 0 and "toy" in out and len(records()) == 2
 

@@ -16,7 +16,7 @@ import psutil
 import pytest
 
 from mlbench.results.store import Store
-from mlbench.runner import supervisor
+from mlbench.runner import contention
 
 LAUNCHERS = {
     "joblib": ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"],
@@ -156,8 +156,8 @@ def test_two_sweeps_share_a_folder(start, tmp_path, records):
 
 
 def test_a_cases_own_processes_are_no_company(cli, toys, records, monkeypatch):
-    monkeypatch.setattr(psutil, "pids", lambda: [child.pid for child in psutil.Process().children()])
-    monkeypatch.setattr(supervisor, "WATCH_SECONDS", 0.05)
+    monkeypatch.setattr(psutil, "pids", lambda: [child.pid for child in psutil.Process().children(True)])
+    monkeypatch.setattr(contention, "LOOK_SECONDS", 0.05)
     assert cli("run", *toys)[0] == 0
     assert not records()[0].shared_machine
 

@@ -3,7 +3,7 @@ import pytest
 
 from mlbench.config.compose import compose_case
 from mlbench.runner.fitted import fitted
-from mlbench.schema import Unsupported, UserError
+from mlbench.schema import Unsupported
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -26,8 +26,8 @@ def test_a_model_that_cannot_be_saved_keeps_its_measurements(cli, toys, records)
     status, _, err = cli("run", *toys, "save_model=true")
     assert status == 1 and "not saved" in err
     assert records()[0].status == "ok" and records()[0].accuracy > 0.5
-    with pytest.raises(UserError, match="not saved"):
-        fitted(*compose_case(toys[2:], toys[1]))
+    pipeline, data, record = fitted(*compose_case(toys[2:], toys[1]))
+    assert np.mean(pipeline.predict(data.X_test) == data.y_test) == record.accuracy == records()[0].accuracy
 
 
 def test_a_skipped_case_says_why(cli):

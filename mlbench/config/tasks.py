@@ -1,0 +1,226 @@
+"""A launcher's side of a sweep: a task for each job, and a record for each task that is lost.
+
+Hydra's launchers give up at the first lost task. So submitit and Ray are driven here, with the settings of
+their Hydra launchers, and only the others go through Hydra.
+"""
+
+import atexit
+import pickle
+import signal
+import time
+import traceback
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from hydra.core.global_hydra import GlobalHydra
+from omegaconf import DictConfig, OmegaConf
+
+from mlbench import atomic
+from mlbench.config.compose import composing
+from mlbench.config.overrides import quoted
+from mlbench.runner.job import LOG_FILE, Job
+from mlbench.runner.process import extend_path, log_to
+from mlbench.runner.provenance import outside_version
+from mlbench.runner.supervisor import Supervisor
+from mlbench.schema import Result, Status, UserError
+
+QUIET = [
+    "hydra/job_logging=none",
+    "hydra/hydra_logging=none",
+    "hydra.output_subdir=null",
+    "hydra.sweep.subdir=.",
+]
+TIME_LIMIT = "stopped at the task's time limit, hydra.launcher.timeout_min"
+
+
+def leave_jobs(folder: Path, jobs: list[Job], import_path: list[str]) -> None:
+    """A DataFrame that the jobs share is written once."""
+    for part in ("jobs", "done"):
+        (folder / part).mkdir()
+    for number, job in enumerate(jobs):
+        if (data := job.case.dataset.payload) and not (file := folder / "jobs" / data.digest).exists():
+            file.write_bytes(data.pickled)
+        (folder / "jobs" / str(number)).write_bytes(pickle.dumps((import_path, job.without_data())))
+
+
+def _job(folder: Path, number: int) -> Job:
+    import_path, job = pickle.loads((folder / "jobs" / str(number)).read_bytes())
+    extend_path(import_path)
+    if data := job.case.dataset.payload:
+        data.pickled = (folder / "jobs" / data.digest).read_bytes()
+    return job
+
+
+@cache
+def _supervisor() -> Supervisor:
+    """One serves all the tasks that this process is given."""
+    supervisor = Supervisor()
+    atexit.register(supervisor.close)
+    return supervisor
+
+
+def task(folder: Path, number: int) -> Result:
+    job = _job(folder, number)
+    run = job.store.new_run(job.identity)
+    atomic.write(folder / f"{number}.run", run.name)
+    if outside_version(job.case.model, job.case.features) != job.model_version:
+        cause = "the model's code here is not what it was when the sweep began"
+        return _report(folder, _record_loss(folder, number, "failed", cause))
+    return _report(folder, _supervisor().run(job, folder=run))
+
+
+def _report(folder: Path, record: Result) -> Result:
+    atomic.write(folder / "done" / f"{record.id}.record", pickle.dumps(record))
+    return record
+
+
+def _record_loss(folder: Path, number: int, status: Status, cause: str, log: str = "") -> Result:
+    """The record of a task that gave none. It goes beside the case's log, if the task began."""
+    job, note = _job(folder, number), folder / f"{number}.run"
+    run = job.store.folder(note.read_text()) if note.exists() else job.store.new_run(job.identity)
+    for record in job.store.find(job.identity):
+        if record.id == run.name:  # it was lost only afterwards
+            return record
+    run.mkdir(exist_ok=True)
+    with (run / LOG_FILE).open("a", encoding="utf-8") as file:
+        file.write(log)
+    record = job.blank_record(run.name)
+    record.status, record.error = status, cause
+    job.save(record, None)
+    return record
+
+
+def run_all(
+    folder: Path, on_gpu: list[bool], arguments: list[str], config_dir: Path | None
+) -> tuple[str, list[Result]]:
+    """How the launcher ended, and its records. ``on_gpu`` has an entry for each job."""
+    log_to(folder / LOG_FILE)
+    try:
+        with composing(config_dir) as composer:
+            config = composer.hydra_config([*QUIET, *arguments, f"hydra.sweep.dir={quoted(str(folder))}"])
+            settings: Any = OmegaConf.to_container(config.hydra.launcher, resolve=True)
+            match settings.pop("_target_").rpartition(".")[2]:
+                case "SlurmLauncher" | "LocalLauncher" as name:
+                    records = _through_submitit(
+                        name.removesuffix("Launcher").lower(), settings, folder, on_gpu
+                    )
+                case "RayLauncher":
+                    records = _through_ray(settings["ray"], folder, on_gpu)
+                case _:
+                    records = _through_hydra(config, folder, len(on_gpu))
+            return "finished", list(records)
+    except Exception as error:
+        traceback.print_exc()
+        return f"{type(error).__name__}: {error}".partition("\n")[0], []
+
+
+def _through_submitit(
+    cluster: str, settings: dict[str, Any], folder: Path, on_gpu: list[bool]
+) -> Iterator[Result]:
+    import submitit
+    from hydra_plugins.hydra_submitit_launcher.config import BaseQueueConf
+
+    logs = settings.pop("submitit_folder")
+    retries = {"slurm_max_num_timeout": settings.pop("max_num_timeout")} if cluster == "slurm" else {}
+    common = vars(BaseQueueConf()).keys()
+    wants_gpu = any(value and ("gpus" in key or key == "gres") for key, value in settings.items())
+    queued = {}
+    for gpu in set(on_gpu):  # a job array for each
+        asked = settings | ({"gpus_per_node": 1} if gpu and cluster == "slurm" and not wants_gpu else {})
+        executor = submitit.AutoExecutor(logs, cluster, **retries)
+        executor.update_parameters(**{k if k in common else f"{cluster}_{k}": v for k, v in asked.items()})
+        numbers = [number for number, wanted in enumerate(on_gpu) if wanted == gpu]
+        function = _Requeued() if any(retries.values()) else _timed_task
+        queued |= dict(
+            zip(numbers, executor.map_array(function, [folder] * len(numbers), numbers), strict=True)
+        )
+    while queued:
+        time.sleep(0.2)
+        for number, job in [(number, job) for number, job in queued.items() if job.done()]:
+            del queued[number]
+            if job.paths.result_pickle.exists() and not job.exception():
+                yield job.results()[0]
+                continue
+            state = job.get_info().get("State", "lost").split()[0]
+            cause = (
+                TIME_LIMIT if state == "TIMEOUT" else f"task {job.job_id} ended without a result ({state})"
+            )
+            status: Status = "timeout" if state == "TIMEOUT" else "failed"
+            yield _report(folder, _record_loss(folder, number, status, cause, job.stderr() or ""))
+
+
+def _timed_task(folder: Path, number: int) -> Result:
+    """Slurm signals before its time limit. submitit's handler then raises, unless it can requeue the task."""
+    from submitit.core.utils import UncompletedJobError
+
+    def handle(*arguments: Any) -> None:
+        try:
+            submitits(*arguments)
+        except UncompletedJobError:
+            _supervisor().expired = TIME_LIMIT
+
+    _supervisor()
+    submitits: Any = signal.signal(signal.SIGUSR2, handle)
+    return task(folder, number)
+
+
+class _Requeued:
+    """A task that starts again at the time limit, ``hydra.launcher.max_num_timeout`` times."""
+
+    __call__ = staticmethod(_timed_task)
+
+    def checkpoint(self, *arguments: Any) -> Any:
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self, *arguments)
+
+
+def _through_ray(settings: dict[str, Any], folder: Path, on_gpu: list[bool]) -> Iterator[Result]:
+    import ray
+
+    ray.init(**settings["init"])
+    try:
+        if any(on_gpu) and not ray.cluster_resources().get("GPU") and not settings["remote"].get("num_gpus"):
+            raise UserError("hardware=cuda needs a GPU, and this Ray cluster has none")
+        remote = ray.remote(task)
+        queued = {
+            remote.options(**{"num_gpus": int(gpu), "max_retries": 0} | settings["remote"]).remote(
+                folder, n
+            ): n
+            for n, gpu in enumerate(on_gpu)
+        }
+        while queued:
+            [done], _ = ray.wait(list(queued))
+            number = queued.pop(done)
+            try:
+                yield ray.get(done)
+            except ray.exceptions.RayError as error:
+                cause = f"Ray lost the task ({type(error).__name__})"
+                yield _report(folder, _record_loss(folder, number, "failed", cause, f"{error}\n"))
+    finally:
+        ray.shutdown()
+
+
+def _through_hydra(config: DictConfig, folder: Path, count: int) -> Iterator[Result]:
+    from hydra.core.plugins import Plugins
+
+    function = partial(_hydra_task, folder)
+    launcher = Plugins.instance().instantiate_launcher(_hydra_context(config), function, config)
+    for number, ended in enumerate(launcher.launch([[f"+job_number={n}"] for n in range(count)], 0)):
+        try:
+            yield ended.return_value
+        except Exception as error:
+            yield _record_loss(folder, number, "failed", f"the task failed: {error}", traceback.format_exc())
+
+
+def _hydra_task(folder: Path, config: DictConfig) -> Result:
+    return task(folder, config.job_number)
+
+
+def _hydra_context(config: DictConfig) -> Any:
+    from hydra._internal.callbacks import Callbacks  # a launcher needs one, and it has no public name
+    from hydra.types import HydraContext
+
+    return HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
