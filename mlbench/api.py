@@ -1,4 +1,4 @@
-"""``mlbench.run`` and ``mlbench.choose``: the command line's work, from Python."""
+"""``mlbench.run``: the command line's work, from Python."""
 
 from __future__ import annotations
 
@@ -8,15 +8,13 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from mlbench.report.interactive import Results
 from mlbench.runner.supervisor import Supervisor
 from mlbench.schema import Result, UserError
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from mlbench.results.store import Store
+__all__ = ["Results", "run"]
 
 _log = logging.getLogger("mlbench")
 
@@ -43,6 +41,7 @@ def run(
     with ExitStack() as stack:
         supervisor = stack.enter_context(Supervisor())  # first: its imports go on beside ours
         from mlbench.config.arguments import plan_call
+        from mlbench.config.compose import composing
         from mlbench.runner.job import LOG_FILE, NOT_SAVED
         from mlbench.runner.sweep import Sweep
 
@@ -50,7 +49,8 @@ def run(
         if not is_kept:
             results_dir = stack.enter_context(TemporaryDirectory(prefix="mlbench-"))
             stack.callback(supervisor.close)  # before its folder goes
-        plan = plan_call(model, dataset, target, overrides, results_dir, config_dir)
+        with composing(config_dir) as composer:
+            plan = plan_call(composer, model, dataset, target, overrides, results_dir)
         if not is_kept and any(job.case.save_model or job.resume for job in plan.jobs):
             raise UserError("save_model, refit and resume need a results_dir")
         sweep, progress = Sweep(plan), _Log()
@@ -62,48 +62,6 @@ def run(
         files = {record.id: store.folder(record.id) / LOG_FILE for record in records}
         logs = {id: file.read_text("utf-8", "replace") for id, file in files.items() if file.exists()}
         return Results(records, store if is_kept else store.in_memory(), progress.notes, logs)
-
-
-@dataclass(repr=False)
-class Results:
-    """What ``run`` measured. ``notes`` say how the data was read; ``logs`` has each case's output, by id."""
-
-    records: list[Result]
-    store: Store
-    notes: list[str] = field(default_factory=list)
-    logs: dict[str, str] = field(default_factory=dict)
-
-    def table(self) -> pd.DataFrame:
-        """A row for each model and data set, with the columns of ``mlbench report --format csv``."""
-        from mlbench.report.export import table_frame
-
-        return table_frame(self.records, self.store)
-
-    def ranking(self) -> pd.DataFrame:
-        """A row for each model, with the columns of ``mlbench report --ranking --format csv``."""
-        from mlbench.report.export import ranking_frame
-
-        return ranking_frame(self.records, self.store)
-
-    @property
-    def verdict(self) -> str:
-        """The answer in plain words."""
-        from mlbench.report.verdict import verdict
-        from mlbench.results.rows import rows
-
-        return "\n".join(verdict(group).text for group in rows(self.records, self.store))
-
-    def report(self, format: str = "table") -> str:
-        """As ``mlbench report --format FORMAT`` writes it; for a suite, the ranking."""
-        from mlbench.report.render import render
-
-        return render(self.records, self.store, format, ranking=any(record.suite for record in self.records))
-
-    def __repr__(self) -> str:
-        return self.report()
-
-    def _repr_html_(self) -> str:
-        return self.report("html")
 
 
 @dataclass

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
+from mlbench.cli.display import Display
 from mlbench.config import groups, overrides
 from mlbench.config.compose import Composer, composing
-from mlbench.config.display import Display
 from mlbench.config.overrides import Setting, Sweep
 from mlbench.figures.source import Source, data_name
 from mlbench.report.text import plain

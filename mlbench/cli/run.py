@@ -58,7 +58,7 @@ def main(arguments: argparse.Namespace) -> int:
     from mlbench.runner.supervisor import Supervisor
 
     with _terminate_as_interrupt(), Supervisor() as supervisor:  # first: its imports go on beside ours
-        from mlbench.config.display import Display
+        from mlbench.cli.display import Display
         from mlbench.runner.job import NOT_SAVED
         from mlbench.runner.sweep import Sweep
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mlbench.config import groups
-from mlbench.config.compose import Composer, composing
+from mlbench.config.compose import Composer
 from mlbench.config.objects import Estimator, data_payload
 from mlbench.config.overrides import NAME_LIST_KEYS, Setting, Sweep, spread, written
 from mlbench.config.plan import make_plan
@@ -20,12 +20,12 @@ LIST_KEYS = (*NAME_LIST_KEYS, "dataset.time", "dataset.image_shape", "model.meta
 
 
 def plan_call(
+    composer: Composer,
     model: Any = None,
     dataset: Any = None,
     target: Any = None,
     overrides: Mapping[str, Any] | None = None,
     results_dir: str | os.PathLike[str] | None = None,
-    config_dir: str | os.PathLike[str] | None = None,
 ) -> Plan:
     """An argument that is None leaves the config's default."""
     if not isinstance(overrides, Mapping | None) or not all(isinstance(key, str) for key in overrides or ()):
@@ -36,18 +36,17 @@ def plan_call(
         if value is not None and key in values:
             raise UserError(f"{key} is given twice: as an argument, and in overrides")
     values = {key: value for key, value in named.items() if value is not None} | values
-    with composing(config_dir and Path(config_dir)) as composer:
-        sweep: Sweep = {}
-        if "model" in values:
-            sweep["model"] = [_model(each) for each in _listed("model", values.pop("model"))]
-        if "dataset" in values:
-            sweep |= _dataset(values.pop("dataset"), composer.folder)
-        for key in values.keys() & groups.GROUPS:
-            sweep[key] = [written(key, each) for each in _listed(key, values.pop(key))]
-        for key, value in values.items():
-            each = [value] if _is_one_list(key.lstrip("+"), value, composer, sweep) else _listed(key, value)
-            sweep[key.lstrip("+~")] = [written(key, item) for item in each]
-        plan = make_plan(composer, sweep, multirun=True)
+    sweep: Sweep = {}
+    if "model" in values:
+        sweep["model"] = [_model(each) for each in _listed("model", values.pop("model"))]
+    if "dataset" in values:
+        sweep |= _dataset(values.pop("dataset"), composer.folder)
+    for key in values.keys() & groups.GROUPS:
+        sweep[key] = [written(key, each) for each in _listed(key, values.pop(key))]
+    for key, value in values.items():
+        each = [value] if _is_one_list(key.lstrip("+"), value, composer, sweep) else _listed(key, value)
+        sweep[key.lstrip("+~")] = [written(key, item) for item in each]
+    plan = make_plan(composer, sweep, multirun=True)
     plan.jobs = _told_apart(plan.jobs)
     return plan
 

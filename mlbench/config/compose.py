@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
 from typing import Any, cast
 
@@ -137,7 +138,7 @@ class Composer:
 
 
 @contextmanager
-def composing(config_dir: str | Path | None) -> Iterator[Composer]:
+def composing(config_dir: str | PathLike[str] | None = None) -> Iterator[Composer]:
     folder = groups.user_folder(config_dir)
     if folder:  # where a _target_ of the user's may lie; last, so that it shadows nothing
         extend_path([str(folder), str(Path.cwd())])

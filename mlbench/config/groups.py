@@ -2,6 +2,7 @@
 
 import argparse
 from importlib.resources import files
+from os import PathLike
 from pathlib import Path
 
 from mlbench.schema import UserError
@@ -17,7 +18,7 @@ def add_config_dir(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def user_folder(config_dir: str | Path | None) -> Path | None:
+def user_folder(config_dir: str | PathLike[str] | None) -> Path | None:
     if config_dir is None:
         return None
     folder = Path(config_dir).expanduser().resolve()

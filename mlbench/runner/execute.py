@@ -1,6 +1,5 @@
 """One case, from its settings to its record, in this process."""
 
-import sys
 import time
 import traceback
 from collections.abc import Callable
@@ -20,7 +19,7 @@ from mlbench.runner import measure, provenance
 from mlbench.runner.answers import completed, require_probabilities
 from mlbench.runner.build import MissingExtra, build, resolve, takes
 from mlbench.runner.checkpoints import checkpoint_dir
-from mlbench.runner.checks import check_cases, check_settings, take_data
+from mlbench.runner.checks import check_settings, source_of, take_data
 from mlbench.runner.explainability import explainability
 from mlbench.runner.job import MODEL_FILE, NOT_SAVED, Job
 from mlbench.runner.protocols.batch import train
@@ -28,32 +27,12 @@ from mlbench.runner.sizes import parameters
 from mlbench.runner.trial import Outcome, Trial, predict
 from mlbench.runner.tuning import tune, with_params
 from mlbench.runner.warm_up import ready
-from mlbench.schema import Case, Dataset, Predictions, Result, Unsupported, UserError
+from mlbench.schema import Case, Predictions, Result, Unsupported, UserError
 
 PROGRESS_SECONDS = 0.2
 PROBE_ERRORS = "probe_errors"  # the key in a record's details
 
 Send = Callable[[tuple[Any, ...]], None]
-
-
-def answer(request: tuple[Any, ...], send: Send) -> None:
-    """Do what the supervisor asks."""
-    match request:
-        case ("check", cases, here):
-            try:
-                send(("checked", check_cases(cases, here=here)))
-            except UserError as error:
-                send(("refused", str(error)))
-        case ("run", job, record):
-            predictions = execute(job, record, send)
-            sys.stdout.flush()
-            send(("done", record, predictions))
-
-
-def source_of(case: Case) -> Dataset:
-    from mlbench.datasets.load import read
-
-    return read(case.dataset, case.seed)
 
 
 def execute(

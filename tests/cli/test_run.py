@@ -5,6 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -220,7 +221,7 @@ def test_a_users_model_gets_pixels_as_floats_unless_it_asks_for_them_raw(cli, to
     assert gradient["largest"] <= 1 and gradient["width"] != 784 and records()[2].features == "gradient"
 
 
-@pytest.mark.parametrize(("asked", "given"), [("null", 3), ("-1", 3), ("8", 3), ("2", 2), ("-2", 2)])
+@pytest.mark.parametrize(("asked", "given"), [("null", None), ("-1", 3), ("8", 3), ("2", 2), ("-2", 2)])
 def test_a_config_cannot_exceed_the_thread_limit(cli, toys, records, asked, given):
     cli("run", *toys, "hardware.threads=3", f"+model.n_jobs={asked}")
     assert (records()[0].threads, records()[0].details["n_jobs"]) == (3, given)
@@ -251,6 +252,8 @@ def test_cuda_is_refused_without_a_gpu_and_waited_for_with_one(cli, toys, record
     torch = SimpleNamespace(cuda=cuda, Tensor=type("Tensor", (), {}), **nothing)
     for name, module in {"torch": torch, "torch.cuda": cuda, "torch._dynamo": torch}.items():
         monkeypatch.setitem(sys.modules, name, module)
+    for name in ("nn", "optim", "zeros"):
+        setattr(torch, name, MagicMock())
     monkeypatch.setattr("mlbench.runner.checks.resolve", lambda name: sys.modules.get(name))
     status, _, err = cli("run", *toys, "hardware=cuda")
     assert status == 2 and "GPU" in err and not records()

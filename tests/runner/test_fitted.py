@@ -3,6 +3,7 @@ import pytest
 
 from mlbench.config.compose import compose_case
 from mlbench.runner.fitted import fitted
+from mlbench.runner.trial import predict
 from mlbench.schema import Unsupported
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -27,7 +28,7 @@ def test_a_model_that_cannot_be_saved_keeps_its_measurements(cli, toys, records)
     assert status == 1 and "not saved" in err
     assert records()[0].status == "ok" and records()[0].accuracy > 0.5
     pipeline, data, record = fitted(*compose_case(toys[2:], toys[1]))
-    assert np.mean(pipeline.predict(data.X_test) == data.y_test) == record.accuracy == records()[0].accuracy
+    assert np.mean(predict(pipeline, data.X_test) == data.y_test) == record.accuracy == records()[0].accuracy
 
 
 def test_a_skipped_case_says_why(cli):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from mlbench.datasets.load import load
+from mlbench.datasets.load import split
 
 pytestmark = pytest.mark.usefixtures("in_process")
 
@@ -19,11 +19,11 @@ def test_the_best_candidate_is_chosen_and_used(cli, toys, records):
 
 def test_the_test_rows_play_no_part(cli, toys, records, monkeypatch):
     def spoiled(*args, **kwargs):
-        data = load(*args, **kwargs)
+        data = split(*args, **kwargs)
         return replace(data, X_test=data.X_test - 5, y_test=data.y_test[::-1])
 
     cli("run", *toys, "tune=true")
-    monkeypatch.setattr("mlbench.runner.checks.load", spoiled)
+    monkeypatch.setattr("mlbench.runner.checks.split", spoiled)
     cli("run", *toys, "tune=true")
     clean, dirty = records()
     assert clean.details["tuning"]["scores"] == dirty.details["tuning"]["scores"]
