@@ -1,12 +1,14 @@
-# Your own CSV, TSV, Parquet, xlsx or NPZ: dataset.path=FILE dataset.target=COLUMN
+# Your own CSV, Parquet, spreadsheet, ARFF or NPZ: dataset.path=FILE dataset.target=COLUMN
 _target_: mlbench.datasets.user.read_dataset
 path: null
 target: null
 test_path: null
 group: null
+time: null
 drop: null
 keep: null
 categorical: null
+text: null
 image_shape: null
 header: null
 decimal: null

@@ -20,7 +20,7 @@ FASHION_FILES = {
     "t10k-labels-idx1-ubyte.gz": "0402a96d92fd2663957122ceb108a494c5af83dab82d92729df917d7dec38c34",
 }
 
-LETTER_URL = "https://archive.ics.uci.edu/ml/machine-learning-databases/letter-recognition/"
+LETTER_URL = "https://archive.ics.uci.edu/static/public/59/letter+recognition.zip"
 LETTER_FILES = {"letter-recognition.data": "2b89f3602cf768d3c8355267d2f13f2417809e101fc2b5ceee10db19a60de6e2"}
 LETTER_TRAINING_ROWS = 16_000
 LETTER_FEATURES = (

@@ -1,6 +1,8 @@
 """Finds the files of a public data set: in MLBENCH_DATA_DIR, in the cache, or on the network."""
 
 import os
+import zipfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
@@ -13,7 +15,10 @@ TIMEOUT_SECONDS = 20
 
 
 def fetch(name: str, url: str, checksums: dict[str, str], read: Callable[[Path, str], T]) -> list[T]:
-    """``read(path, checksum)`` of each of the data set's files. ``read`` raises UserError for a bad copy."""
+    """``read(path, checksum)`` of each of the data set's files. ``read`` raises UserError for a bad copy.
+
+    ``url`` is their folder, or a ZIP archive that holds them.
+    """
     root = Path(given).expanduser() if (given := os.environ.get("MLBENCH_DATA_DIR")) else None
     contents = []
     for file, checksum in checksums.items():
@@ -40,6 +45,14 @@ def _users_copy(root: Path, name: str, file: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
+def _unzipped(path: Path, member: str) -> bytes:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return archive.read(member)
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
+        raise UserError(f"{path} is damaged: {error}") from None
+
+
 def _cached(name: str, url: str, file: str, checksum: str, read: Callable[[Path, str], T]) -> T:
     import pooch
 
@@ -57,11 +70,14 @@ def _cached(name: str, url: str, file: str, checksum: str, read: Callable[[Path,
         named = Path(temporary + path.suffix)
         try:
             pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS, chunk_size=1 << 16)(source, str(named), None)
+            if url.endswith(".zip"):
+                named.write_bytes(_unzipped(named, file))
             read(named, checksum)
             named.replace(temporary)
         finally:
             named.unlink(missing_ok=True)
 
     pooch.get_logger().setLevel("WARNING")
-    pooch.retrieve(f"{url.rstrip('/')}/{file}", None, fname=file, path=folder, downloader=download)
+    address = url if url.endswith(".zip") else f"{url.rstrip('/')}/{file}"
+    pooch.retrieve(address, None, fname=file, path=folder, downloader=download)
     return read(path, checksum)

@@ -1,52 +1,85 @@
-"""Finds rows of a table that are copies of one another. Across a split, they would reward memorising."""
+"""Finds rows that are copies of one another. Across a split, they would reward memorising."""
+
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from xxhash import xxh3_64_intdigest
 
-SCREENED_COLUMNS = 4
-SAMPLED_ROWS = 10_000
 TIMES_CHANCE = 10
+COMMON_SHARE = 0.05
+NEGLIGIBLE_SHARE = 0.005
+CONFLICT_SHARE = 0.3
+FEW_ROWS = 20
+WIDE = 100
 
 
-def copies(frame: pd.DataFrame, labels: np.ndarray) -> np.ndarray | None:
-    """A number for each row, shared by rows with equal features and label; None if there are no copies.
+def copies(X: Any, labels: np.ndarray, text: Collection[str] = ()) -> np.ndarray | None:
+    """A number for each row, shared by copies: rows with equal features and label. None if there are none.
 
-    Equal rows are no copies where columns have so few values that new data would repeat them too.
+    Equal rows are no copies where new data would repeat them too: where the columns have so few values that
+    chance explains it, or where equal features often come with different labels. ``text`` never repeats by
+    chance.
     """
-    suspects = _suspects(frame)
-    if not len(suspects):
+    is_wide_array = isinstance(X, np.ndarray) and X.shape[1] > WIDE
+    rows, features = _repeated([_row_hashes(X)] if is_wide_array else _columns(X), len(X))
+    if not len(rows):
         return None
-    alike = (
-        frame.take(suspects).groupby([*frame.columns, labels[suspects]], dropna=False, sort=False).ngroup()
-    )
-    repeats = len(suspects) - alike.nunique()
-    if repeats > len(frame) / 2 or repeats <= TIMES_CHANCE * _repeats_by_chance(frame):
+    sets = pd.factorize(features * (labels.max() + 1) + labels[rows])[0]
+    first = np.unique(sets, return_index=True)[1]
+    conflicts = np.bincount(features[first])
+    if (conflicts > 1).sum() > max(FEW_ROWS / 4, CONFLICT_SHARE * np.count_nonzero(conflicts)):
         return None
-    groups = np.arange(len(frame))
-    groups[suspects] = len(frame) + alike.to_numpy()
+    sizes = np.bincount(sets)
+    expected, pairs = _expected_by_chance(X, rows[first])
+    for name in text:
+        expected[X[name].take(rows[first]).notna().to_numpy()] = pairs = 0
+    is_copied = (sizes - 1 > TIMES_CHANCE * expected) & ((sizes < COMMON_SHARE * len(X)) | (expected < 1))
+    # Chance leaves many rows without a twin. If hardly any are, the whole table was written more than once.
+    alone = len(X) - sizes[sizes > 1].sum()
+    if (sizes * np.exp(-expected)).sum() > FEW_ROWS + 4 * alone:
+        is_copied = sizes > 1
+    if (sizes[is_copied] - 1).sum() <= min(TIMES_CHANCE * pairs, NEGLIGIBLE_SHARE * len(X)):
+        return None
+    groups = np.arange(len(X))
+    groups[rows] = np.where((is_copied | (sizes == 1))[sets], len(X) + sets, rows)
     return groups
 
 
-def _suspects(frame: pd.DataFrame) -> np.ndarray:
-    """The rows that agree with another in a hash of a few varied columns. That quickly leaves out most."""
-    keys = np.zeros(len(frame), np.uint64)
-    numbers = [name for name, kind in frame.dtypes.items() if kind == np.float64]
-    variety = {
-        name: len(np.unique(frame[name].to_numpy()[:1000])) for name in numbers[:: len(numbers) // 50 + 1]
-    }
-    for name in sorted(variety, key=variety.__getitem__)[-SCREENED_COLUMNS:]:
-        keys ^= (frame[name].to_numpy() + 0.0).view(np.uint64)  # -0.0 becomes 0.0
-        keys *= np.uint64(0x9E3779B97F4A7C15)
-        keys ^= keys >> np.uint64(32)
-    ordered = np.sort(keys)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    return np.flatnonzero(pd.Series(keys).isin(repeated)) if len(repeated) else np.empty(0, np.intp)
+def _columns(X: Any) -> Iterator[Any]:
+    if isinstance(X, np.ndarray):
+        yield from X.T
+        return
+    for _, column in pd.DataFrame(X, copy=False).items():
+        yield column.array.codes if column.dtype == "category" else column.array
 
 
-def _repeats_by_chance(frame: pd.DataFrame) -> float:
-    """The expected number of equal pairs of rows, if the columns were independent."""
-    sample = frame.iloc[:: len(frame) // SAMPLED_ROWS + 1]
-    pairs = len(frame) ** 2 / 2
-    for _, column in sample.items():
-        pairs *= float((column.value_counts(normalize=True, dropna=False) ** 2).sum())
-    return pairs
+def _row_hashes(X: np.ndarray) -> np.ndarray:
+    return np.fromiter((xxh3_64_intdigest((row + 0).tobytes()) for row in X), np.uint64)  # -0.0 becomes 0.0
+
+
+def _repeated(columns: Iterable[Any], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that equal another in every column, and a number that equal rows share."""
+    rows, sets = np.arange(count), np.zeros(count, np.int64)
+    for column in columns:
+        codes, values = pd.factorize(column[rows] if len(rows) < count else column)
+        sets = pd.factorize(sets * (len(values) + 1) + codes + 1)[0] if sets.any() else codes + 1
+        has_twin = np.bincount(sets)[sets] > 1
+        rows, sets = rows[has_twin], sets[has_twin]
+        if not len(rows):
+            break
+    return rows, sets
+
+
+def _expected_by_chance(X: Any, rows: np.ndarray) -> tuple[np.ndarray, float]:
+    """If the columns were independent: how often each of ``rows`` would occur, and the equal pairs."""
+    expected, pairs = np.full(len(rows), float(len(X))), len(X) ** 2 / 2
+    for column in _columns(X):
+        codes = pd.factorize(column)[0] + 1
+        shares = np.bincount(codes) / len(X)
+        expected *= shares[codes[rows]]
+        pairs *= (shares**2).sum()
+        if max(expected.max(), pairs) < 1e-3:
+            break
+    return expected, pairs

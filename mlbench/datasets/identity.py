@@ -7,9 +7,9 @@ from typing import Any
 
 from xxhash import xxh3_128
 
+from mlbench.cells.parallel import MANY_ROWS
 from mlbench.datasets.files import existing_file
 from mlbench.datasets.options import PATH_KEYS, check_options
-from mlbench.datasets.parallel import MANY_ROWS
 from mlbench.schema import Component, Dataset
 
 DIGITS = 16

@@ -6,9 +6,9 @@ from pkgutil import resolve_name
 
 import numpy as np
 
+from mlbench.cells.wording import counted, listing
 from mlbench.datasets.options import SPLIT_KEYS, check_options
 from mlbench.datasets.splits import TimeSplitter, join, select, splitter_for
-from mlbench.datasets.wording import counted, listing
 from mlbench.schema import Component, Dataset, UserError
 
 SURELY_TESTED = 10  # a class that a random split would test this many rows of

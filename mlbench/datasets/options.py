@@ -27,6 +27,11 @@ def check_options(spec: Component) -> None:
         )
     if "path" in params and params["path"] is None and spec.payload is None:
         raise UserError("dataset=file needs dataset.path=FILE, and dataset.target=COLUMN to name its labels")
+    if spec.target.endswith(".openml") and not _is_whole(params.get("id"), 1):
+        raise UserError("dataset=openml needs dataset.id=NUMBER, the data set's number on openml.org")
+    for key in ("time", "group"):
+        if params.get(key) is True:
+            raise UserError(f"dataset.{key} must name a column, or be false")
     if params.get("folds") and params.get("test_path"):
         raise UserError("dataset.folds and dataset.test_path both choose the test rows: give only one")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mlbench.datasets.parallel import MANY_ROWS, parallel_map
+from mlbench.cells.parallel import MANY_ROWS, parallel_map
 from mlbench.labels import encode
 from mlbench.schema import Dataset, UserError
 

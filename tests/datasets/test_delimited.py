@@ -26,6 +26,10 @@ def grouped(frame, mark):
 SAVED_AS = {
     "clean": text,
     "tabs": lambda f: text(f, sep="\t"),
+    "spaces and quotes": lambda f: text(f, sep=" ", na_rep="NA"),
+    "aligned": lambda f: text(f, sep="|", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC).replace("|", "  \t "),
+    "other R row names": lambda f: f.set_axis(np.arange(60)[::-1] ** 3).to_csv(index_label=False),
+    "worded R row names": lambda f: f.set_axis([f"r{i}" for i in range(60)]).to_csv(index_label=False),
     "bars": lambda f: text(f, sep="|"),
     "semicolons and decimal commas": lambda f: text(f, sep=";", decimal=","),
     "quoted decimal commas": lambda f: text(f, decimal=","),
@@ -179,9 +183,9 @@ def test_a_target_named_like_one_of_its_classes(birds, read):
     assert len(read(birds.rename(columns={"species": "wren"}), "wren").y_train) == 60
 
 
-def test_spaces_are_no_separator(birds, read):
+def test_one_column_is_refused(birds, read):
     with pytest.raises(UserError, match="has one column: separate"):
-        read(text(birds[["species", "mass_mg"]][:40], sep=" "))
+        read(text(birds[["species", "mass_mg"]], sep=":"))
 
 
 def test_text_with_line_breaks_and_commas_is_no_stray_quote(read):

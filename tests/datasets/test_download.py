@@ -2,8 +2,10 @@
 
 import gzip
 import hashlib
+import io
 import struct
 import threading
+import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -21,9 +23,9 @@ LETTERS = "".join(f"{letter},{','.join(map(str, range(16)))}\n" for letter in "T
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     state = SimpleNamespace(requests=0, fault=None, cache=tmp_path / "cache")
-    files = {name: gzip.compress(raw) for name, raw in RAW.items()} | dict.fromkeys(
-        builtin.LETTER_FILES, LETTERS
-    )
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as letters:
+        letters.writestr("letter-recognition.data", LETTERS)
+    files = {name: gzip.compress(raw) for name, raw in RAW.items()} | {"letter.zip": archive.getvalue()}
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -34,7 +36,7 @@ def server(tmp_path, monkeypatch):
                 self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             if state.fault == "corrupt":
-                body = body[:20] + b"!" + body[21:]
+                body = body[:20] + b"!" * 50 + body[70:]
             self.wfile.write(body[:20] if state.fault in ("cut off", "cut off unannounced") else body)
 
         def log_message(self, *arguments):
@@ -43,8 +45,8 @@ def server(tmp_path, monkeypatch):
     http = HTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=http.serve_forever, args=(0.005,), daemon=True).start()
     state.stop = lambda: (http.shutdown(), http.server_close())
-    for name in ("FASHION_URL", "LETTER_URL"):
-        monkeypatch.setattr(builtin, name, f"http://127.0.0.1:{http.server_port}/")
+    for name, file in (("FASHION_URL", ""), ("LETTER_URL", "letter.zip")):
+        monkeypatch.setattr(builtin, name, f"http://127.0.0.1:{http.server_port}/{file}")
     monkeypatch.setattr(builtin, "FASHION_FILES", {name: sha256(raw) for name, raw in RAW.items()})
     monkeypatch.setattr(builtin, "LETTER_FILES", dict.fromkeys(builtin.LETTER_FILES, sha256(LETTERS)))
     monkeypatch.setattr(builtin, "LETTER_TRAINING_ROWS", 2)

@@ -4,10 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mlbench.datasets import summary
 from mlbench.datasets.identity import data_hash
 from mlbench.datasets.tables.identifiers import numbers_the_rows
-from mlbench.models.common import preprocessing
 from mlbench.schema import UserError
 
 
@@ -82,7 +80,6 @@ def test_a_repeated_target_column_would_leak(birds, read):
     "name, cells",
     [
         ("ring", [f"R{i}" for i in range(60)]),
-        ("remark", [f"seen at dusk,\nby gate {i % 45}" for i in range(60)]),
         ("seen", pd.date_range("2024-01-01", periods=60)),
         ("BirdId", np.arange(60) * 37 % 101),
         ("nest_id", np.arange(60) // 3),
@@ -147,11 +144,11 @@ def test_many_limits_among_measurements_are_not_taken_for_text(birds, read):
 
 
 def test_the_summary_names_what_could_flatter_the_scores(birds, read):
-    birds = birds.assign(beak=np.repeat(["fine", "short", "long"], 20), nest_id=np.arange(60) // 3)
+    birds = birds.assign(beak=np.repeat(list("abcdef"), 10), nest_id=np.arange(60) // 3)
     birds = pd.concat([birds, birds[:4]])
     assert read(birds).notes[-3:] == (
         "Enough alone to tell the class: beak; dataset.drop leaves one out",
-        "Rows share values of nest_id; dataset.group keeps such rows on one side",
+        "Rows that share nest_id stay on one side of a split (20 groups); dataset.group=false overrules this",
         "Copies of an earlier row, kept on its side of a split: 4 rows",
     )
 
@@ -180,7 +177,6 @@ def test_the_summary(birds, load_file):
         "Missing cells: wing span (2), site (1)",
         "Classes with no test row: dodo",
     )
-    assert summary.MAX_CATEGORIES == preprocessing.MAX_CATEGORIES
 
 
 def test_ids_count_the_rows_without_a_label(birds, load_file):
@@ -192,8 +188,8 @@ def test_ids_count_the_rows_without_a_label(birds, load_file):
 
 def test_threads_on_a_long_table_change_nothing(birds, load_file, monkeypatch):
     short = load_file(birds)
-    for module in ("parallel", "splits"):
-        monkeypatch.setattr(f"mlbench.datasets.{module}.MANY_ROWS", 1)
+    for module in ("cells.parallel", "datasets.splits"):
+        monkeypatch.setattr(f"mlbench.{module}.MANY_ROWS", 1)
     long = load_file(birds)
     pd.testing.assert_frame_equal(long.X_train, short.X_train.reset_index(drop=True))
     assert long.X_train.attrs == short.X_train.attrs != {} and data_hash(long) == data_hash(short)

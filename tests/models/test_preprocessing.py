@@ -5,7 +5,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
 
-from mlbench.models.common.preprocessing import BLOCK_ROWS, MAX_CATEGORIES, Preprocessor
+from mlbench.cells.words import MAX_CATEGORIES
+from mlbench.models.common.preprocessing import BLOCK_ROWS, Preprocessor
 
 PEERS = {"none": FunctionTransformer, "range": MinMaxScaler, "standard": StandardScaler}
 TABLE = pd.DataFrame({"site": ["b", "a", None, "b"], "mass": [1.0, np.nan, 3.0, 5.0]})
@@ -20,7 +21,8 @@ def test_numbers_match_scikit_learn_on_unseen_rows(scaling, wrap):
     X[200:] *= 3
     peer = make_pipeline(SimpleImputer(strategy="median"), PEERS[scaling]()).fit(X[:200])
     ours = Preprocessor(scaling).fit(wrap(X[:200]))
-    rows = ours.transform(wrap(X[200:]))
+    rows, gaps = np.hsplit(ours.transform(wrap(X[200:])), 2)
+    assert np.array_equal(gaps, np.isnan(X[200:]))
     np.testing.assert_allclose(rows, peer.transform(X[200:]), atol=1e-9)
     np.testing.assert_allclose(ours.to_user_units(rows), peer[0].transform(X[200:]), atol=1e-9)
     assert np.isnan(X).any()
@@ -43,9 +45,15 @@ def test_range_uses_the_bounds_not_the_rows():
 @pytest.mark.parametrize("dtype", ["str", "category", object])
 def test_text_is_encoded_from_the_training_rows_alone(dtype):
     fitted = Preprocessor("range").fit(TABLE.astype({"site": dtype})[:3])
-    assert fitted.get_feature_names_out().tolist() == ["mass", "site=(missing)", "site=a", "site=b"]
+    assert fitted.get_feature_names_out().tolist() == [
+        "mass",
+        "site=(missing)",
+        "site=a",
+        "site=b",
+        "mass=(missing)",
+    ]
     new = pd.DataFrame({"mass": [np.nan, 5.0, 1.0], "site": ["a", "unseen", None]}).astype({"site": dtype})
-    assert fitted.transform(new).tolist() == [[0.5, 0, 1, 0], [2, 0, 0, 0], [0, 1, 0, 0]]
+    assert fitted.transform(new).tolist() == [[0.5, 0, 1, 0, 1], [2, 0, 0, 0, 0], [0, 1, 0, 0, 0]]
 
 
 def test_only_the_commonest_values_get_a_column():

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from mlbench.cells.table import Table, plain_table
+from mlbench.cells.wording import listing
 from mlbench.datasets.files import MAX_FILE_BYTES, check_size
-from mlbench.datasets.tables.table import Table, plain_table
-from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
 
 PART = re.compile(r"^(train|test)_|_(train|test)$", re.IGNORECASE)

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from mlbench.datasets.tables.numbers import BLANKS, MARKS, PATTERNS
-from mlbench.datasets.tables.table import Table
-from mlbench.datasets.wording import counted, listing
+from mlbench.cells.numbers import BLANKS, MARKS, PATTERNS
+from mlbench.cells.table import Table
+from mlbench.cells.wording import counted, listing
 from mlbench.schema import UserError
 
 # In the order that settles a tie: a file with semicolons may have as regular a number of decimal commas.

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,43 +11,33 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from mlbench.cells.numbers import is_number
+from mlbench.cells.table import Options, Table, column_names, loosely
 from mlbench.datasets.files import MAX_CELLS, check_size
 from mlbench.datasets.tables.body import MAX_ROW_BYTES, SEPARATORS, check_quotes, parse_as_text, parse_quickly
 from mlbench.datasets.tables.header import SAMPLE_CELLS, SAMPLE_ROWS, find_start
-from mlbench.datasets.tables.table import Options, Table, column_names
-from mlbench.schema import UserError
 
 PIECE_BYTES = 1 << 16
+QUOTED_OR_BARE = re.compile(rb'(?:"[^"]*")+|\S+')
 
 
-def read_delimited(path: Path, options: Options) -> Table:
-    try:
-        return _read(path, _utf8(path, options), options)
-    except UnicodeError:
-        raise UserError(
-            f"{path} is not {options.encoding or 'UTF-8'} text. Save it as CSV UTF-8, or name its encoding, "
-            f"such as {options.prefix}encoding=cp1252 or {options.prefix}encoding=utf-16"
-        ) from None
-
-
-def _utf8(path: Path, options: Options) -> pa.Buffer:
-    """The text in Arrow's own memory. If its threads free Python's during exit, the process aborts."""
-    if options.encoding is None:
-        with pa.memory_map(str(path)) as file:
-            return file.read_buffer()
+def in_arrow(text: bytes) -> pa.Buffer:
+    """A copy in Arrow's own memory. If its threads free Python's during exit, the process aborts."""
     stream = pa.BufferOutputStream()
-    try:
-        stream.write(path.read_text(str(options.encoding)).encode())
-    except LookupError:
-        raise UserError(f"{options.prefix}encoding={options.encoding} is not a known encoding") from None
+    stream.write(text)
     return stream.getvalue()
 
 
-def _read(path: Path, data: pa.Buffer, options: Options) -> Table:
+def read_delimited(path: Path, data: pa.Buffer, options: Options) -> Table:
     head = data[:MAX_ROW_BYTES].to_pybytes()
     samples = {mark: _sample(head, mark) for mark in SEPARATORS if mark.encode() in head}
-    separator = max(samples, key=lambda mark: _regularity(samples[mark][0]), default="\t")
-    if separator not in samples or _regularity(samples[separator][0]) < 0.3:
+    regularity = {mark: _regularity(rows) for mark, (rows, _) in samples.items()}
+    separator = max(regularity, key=regularity.__getitem__, default="\t")
+    best = regularity.get(separator, 0)
+    if _blanks_separate(head, options, best, separator):
+        data = in_arrow(_blanks_as_tabs(data.to_pybytes()))
+        head, samples, separator = data[:MAX_ROW_BYTES].to_pybytes(), {}, "\t"
+    elif best < 0.3:
         separator = "\t"  # a single column
     rows, offsets = samples.get(separator) or _sample(head, separator)
     start = find_start(path, rows, options)
@@ -66,6 +57,23 @@ def _read(path: Path, data: pa.Buffer, options: Options) -> Table:
     if is_quoted:
         check_quotes(table, ends_in_quote=data[-999:].to_pybytes().rstrip().endswith(b'"'))
     return replace(table, notes=start.notes + table.notes)
+
+
+def _blanks_separate(head: bytes, options: Options, best: float, separator: str) -> bool:
+    """Whether runs of blanks give a more regular table than ``separator``, whose regularity is ``best``."""
+    if best > 0.99:
+        return False
+    rows = _sample(_blanks_as_tabs(b"\n".join(head.splitlines()[:SAMPLE_ROWS])), "\t")[0]
+    if [loosely(" ".join(row)) for row in rows[:1]] == [loosely(name) for name in options.expected]:
+        return False  # the header of a single column
+    cells = [cell for row in rows[:100] for cell in row]
+    is_plain = best < 0.3 or (separator in ",\t" and 2 * sum(map(is_number, cells)) > len(cells))
+    return is_plain and _regularity(rows) > max(best, 0.8)
+
+
+def _blanks_as_tabs(text: bytes) -> bytes:
+    split = QUOTED_OR_BARE.findall if b'"' in text else bytes.split
+    return b"\n".join(b"\t".join(split(line)) for line in text.splitlines())
 
 
 def _pieces(data: pa.Buffer) -> Iterator[bytes]:
@@ -113,7 +121,10 @@ def _fit_header(header: list[str], body: list[list[str]]) -> tuple[list[str], in
         any(row[shared:]) for row in [header, *body] if len(row) in (usual, len(header))
     ):
         return header, usual
-    are_numbered = len(body) > 2 and all(row[:1] == [str(number)] for number, row in enumerate(body, 1))
-    if usual == len(header) + 1 and are_numbered:
+    names = [row[0].strip() for row in body if len(row) == usual]
+    are_names = len(set(names)) == len(names) > 2 and all(
+        name.isdigit() or not is_number(name) for name in names
+    )
+    if usual == len(header) + 1 and are_names:
         return ["", *header], usual  # R writes no header cell above its row names
     return header, len(header)

@@ -1,102 +1,160 @@
-"""Decides which columns are numbers, categories or of no use, and reads other files' columns the same way."""
+"""Decides which columns are numbers, categories, free text or of no use."""
 
 import re
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbench.datasets.parallel import parallel_map
-from mlbench.datasets.tables.identifiers import ID_NAME, numbers_the_rows, only_rise_or_fall
-from mlbench.datasets.tables.numbers import BLANKS, HEAD, read_numbers, strays
-from mlbench.datasets.tables.table import Options, Table
-from mlbench.datasets.wording import listing
+from mlbench.cells.numbers import BLANKS, HEAD, Numbers, is_number, read_numbers, strays
+from mlbench.cells.parallel import parallel_map
+from mlbench.cells.table import Options, Table
+from mlbench.datasets.tables.dates import date_evidence, is_date_text, sample_of
+from mlbench.datasets.tables.identifiers import is_named_id, numbers_the_rows, only_rise_or_fall
 from mlbench.schema import UserError
 
 WITH_UNIT = re.compile(r"\s*-?[0-9][0-9.,]*\s?([^\s0-9.,]{1,10})\s*")
 MEASURED = r"^\s*([<>≤≥~]=?\s?[0-9.,]+|-?[0-9]*[.,][0-9]+)\s*$"
-FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*")
-FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
-NAMED_ID = "named as an ID"
+# Chinese, Japanese and Thai have no spaces, so there two letters count as a word.
+WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{2}|(?<!\S)\W*[^\W\d]\S*")
 FEW_VALUES = 20
 FEW_NUMBERS = 10
+MANY_VALUES = 100
+
+ID, DATE, TEXT = "an ID", "a date", "free text"
 
 
 @dataclass(frozen=True)
+class Roles:
+    """The columns that the user named in ``dataset.keep``, ``dataset.categorical`` and ``dataset.text``."""
+
+    keep: set[str]
+    categorical: set[str]
+    text: set[str]
+
+
+@dataclass
 class Features:
-    """``numbers`` are parsed, ``text`` names the categories, and ``left_out`` maps names to reasons."""
+    """``numbers`` are parsed, and ``left_out`` maps names to reasons."""
 
     numbers: dict[str, np.ndarray]
+    categories: list[str]
     text: list[str]
     left_out: dict[str, str]
     decimal: str | None
+    doubtful: list[str]  # numbers that could be dates
     telling: list[str] = field(default_factory=list)  # used, though each alone gives the class
 
 
-def choose_features(
-    table: Table, names: list[str], rows: np.ndarray, keep: set[str], categorical: set[str], options: Options
-) -> Features:
-    """Sort the columns ``names``, judging by the rows where the mask ``rows`` is true."""
-    table = table.only(rows)
-    guessed = [name for name in names if name not in categorical]
-    left_out = {name: NAMED_ID for name in guessed if name not in keep and _is_named_id(table, name)}
-    guessed = [name for name in guessed if name not in left_out]
-    parsed = read_numbers(table, guessed, options)
+def choose_features(table: Table, names: list[str], roles: Roles, options: Options) -> Features:
+    guessed = [name for name in names if name not in roles.categorical | roles.text]
+    kinds = {
+        name: kind for name in guessed if name not in roles.keep and (kind := _kind_by_sight(table, name))
+    }
+    guessed = [name for name in guessed if name not in kinds]
+    parsed = read_numbers(table, [name for name in guessed if name not in table.categorical], options)
+    numbers = _with_one_decimal_mark(table, parsed, roles, options)
 
-    def problem(name: str) -> str | None:
-        if name not in parsed.columns:
-            return _text_problem(table, name)  # even if kept: a stray word must not make numbers categories
-        return None if name in keep else _number_problem(name, parsed.columns[name])
+    def kind_of(name: str) -> str | None:
+        if name in numbers:
+            return None if name in roles.keep else _number_kind(name, numbers[name])
+        if name in parsed.columns or name in table.categorical:
+            return None
+        kind = _text_kind(table, name)  # even if kept: a stray word must not make numbers categories
+        return kind if kind == TEXT or name not in roles.keep else None
 
-    reasons = zip(guessed, parallel_map(problem, guessed, len(table)), strict=True)
-    left_out |= {name: reason for name, reason in reasons if reason and name not in keep}
-    numbers = {name: values for name, values in parsed.columns.items() if name not in left_out}
-    text = [name for name in names if name not in numbers and name not in left_out]
-    return Features(numbers, text, left_out, parsed.decimal)
-
-
-def _is_named_id(table: Table, name: str) -> bool:
-    """Flags, such as has_id, are no IDs; nor are fractions under a name such as index or ID (mm)."""
-    if not ID_NAME.fullmatch(name):
-        return False
-    cells = table.columns[name].drop_null()
-    sample = cells.take(np.arange(0, len(cells), len(cells) // HEAD + 1)).cast(pa.string()).to_pylist()
-    distinct = {cell.strip().lower() for cell in sample} - BLANKS
-    if len(distinct) == 2 and distinct <= FLAGS:
-        return False
-    fractions = sum(bool(FRACTION.fullmatch(cell)) for cell in distinct)
-    return name.lower().endswith("id") or 2 * fractions <= len(distinct)
+    found = zip(guessed, parallel_map(kind_of, guessed, len(table)), strict=True)
+    kinds |= {name: kind for name, kind in found if kind} | dict.fromkeys(roles.text, TEXT)
+    numbers = {name: values for name, values in numbers.items() if name not in kinds}
+    return Features(
+        numbers,
+        categories=[name for name in names if name not in numbers and name not in kinds],
+        text=[name for name in names if kinds.get(name) == TEXT],
+        left_out={name: kinds[name] for name in names if kinds.get(name, TEXT) != TEXT},
+        decimal=parsed.decimal,
+        doubtful=[name for name in numbers if name not in roles.keep and date_evidence(name, numbers[name])],
+    )
 
 
-def _number_problem(name: str, values: np.ndarray) -> str | None:
+def _kind_by_sight(table: Table, name: str) -> str | None:
+    cells = table.columns[name]
+    if cells.null_count == len(cells):
+        return "empty"
+    if cells.null_count == len(cells) - 1 >= FEW_NUMBERS:
+        return "empty but for one cell"
+    if is_date_text(cells):
+        return DATE
+    if name in table.index:
+        return "the index"
+    return ID if is_named_id(table, name) and _words_a_cell(cells) < 3 else None
+
+
+def _with_one_decimal_mark(
+    table: Table, parsed: Numbers, roles: Roles, options: Options
+) -> dict[str, np.ndarray]:
+    """Beside decimal points, 1,2 is rather a list of answers than a number."""
+    for name in set(parsed.other_mark) - roles.keep:
+        if len(table.columns[name].unique()) > 2 * FEW_VALUES:
+            row = np.flatnonzero(np.nan_to_num(parsed.columns[name]) % 1)
+            raise UserError(
+                f"{table.place(name, row[0] if len(row) else 0)} has the other decimal mark: "
+                f"set {options.prefix}keep={name} if it holds numbers, or {options.prefix}categorical={name}"
+            )
+    return {
+        name: values
+        for name, values in parsed.columns.items()
+        if name not in parsed.other_mark or name in roles.keep
+    }
+
+
+def _number_kind(name: str, values: np.ndarray) -> str | None:
     if np.isnan(values[0]) and np.isnan(values).all():
         return "empty"
+    if date_evidence(name, values) == "sure":
+        return DATE
     if numbers_the_rows(name, values):
         return "a row number"
     if only_rise_or_fall(values):
         raise UserError(
             f"the rows are sorted by {name}, which never repeats. If it is an ID, set dataset.drop={name}; "
-            f"if it is a measurement, set dataset.keep={name}"
+            f"if it is a measurement, set dataset.keep={name}; if it is a time, set dataset.time={name}"
         )
     return None
 
 
-def _text_problem(table: Table, name: str) -> str | None:
+def _text_kind(table: Table, name: str) -> str | None:
+    """None for categories."""
     cells = table.columns[name]
     tally = pc.value_counts(cells.drop_null())
     values, counts = pa.chunked_array([tally.field(0)]), tally.field(1).to_numpy()
     count, distinct = counts.sum(), len(counts)
     if distinct == 1 and not cells.null_count:
         return "the same in every row"
+    words = _words_a_cell(values) if distinct > 3 else 0
+    mostly_distinct = 2 * distinct > count and (distinct > FEW_VALUES or distinct == count > 3)
+    if words >= 3 and (mostly_distinct or (distinct > FEW_NUMBERS and 5 * distinct > count)):
+        return TEXT
+    if words >= 6 and distinct > MANY_VALUES:
+        return TEXT
+    _refuse_spoiled_numbers(table, name, values, counts)
+    are_codes = distinct > MANY_VALUES and FEW_VALUES * distinct > count and _all_have_digits(values)
+    if mostly_distinct and words >= 1.5 and not _all_have_digits(values):  # short phrases, or names
+        return TEXT if words > 2 else ID
+    return ID if mostly_distinct or are_codes else None
+
+
+def _refuse_spoiled_numbers(table: Table, name: str, values: pa.ChunkedArray, counts: np.ndarray) -> None:
+    cells, distinct = table.columns[name], len(counts)
     if distinct > FEW_NUMBERS and _share_a_unit(cells):
         raise UserError(
             f"{table.place(name, cells.is_valid().index(True).as_py())} has a unit, as has the rest of its "
             "column: move the unit to the header, or name the column in dataset.categorical or dataset.drop"
         )
+    if not any(map(is_number, sample_of(values, HEAD))):
+        return
     found = strays(values)
-    odd, is_rare = len(found), 10 * counts[found].sum() <= count
+    odd, is_rare = len(found), 10 * counts[found].sum() <= counts.sum()
     has_many_numbers = distinct - odd > FEW_NUMBERS
     if odd and (
         (has_many_numbers and (is_rare or _are_measured(values[:HEAD])))
@@ -106,9 +164,15 @@ def _text_problem(table: Table, name: str) -> str | None:
             f"{table.place(name, int(strays(cells)[0]))} is not a number like the rest of its column: "
             "correct or empty the cell, or name the column in dataset.categorical or dataset.drop"
         )
-    if 2 * distinct > count and (distinct > FEW_VALUES or distinct == count > 3):
-        return "an ID, date or free text"
-    return None
+
+
+def _words_a_cell(cells: pa.ChunkedArray) -> float:
+    sample = sample_of(cells) if cells.type == pa.string() else []
+    return sum(len(WORD.findall(cell[:1000])) for cell in sample) / max(1, len(sample))
+
+
+def _all_have_digits(values: pa.ChunkedArray) -> bool:
+    return all(re.search("[0-9]", value) for value in sample_of(values))
 
 
 def _are_measured(values: pa.ChunkedArray) -> bool:
@@ -120,47 +184,3 @@ def _share_a_unit(cells: pa.ChunkedArray) -> bool:
     sample = [cell for cell in cells.drop_null()[:HEAD].to_pylist() if cell.strip().lower() not in BLANKS]
     units = [found[1] for cell in sample if (found := WITH_UNIT.fullmatch(cell))]
     return 10 * len(units) > 9 * len(sample) and len(set(units)) <= 3
-
-
-def matching_columns(table: Table, names: list[str]) -> Table:
-    """The columns ``names`` of another file, under those names."""
-    found = table.match(names)
-    if absent := [name for name in names if name not in found]:
-        raise UserError(
-            f"{table.path.name} lacks columns that training had: {listing(absent)}. {table.offer()}"
-        )
-    return replace(table, columns={name: table.columns[found[name]] for name in names})
-
-
-def layout_of(table: Table, features: Features, target: str) -> dict[str, Any]:
-    """How the training file is written, which other files are read by. Saved models hold it."""
-    return {
-        "header": table.has_header,
-        "separator": table.separator,
-        "decimal": features.decimal,
-        "percent": [name for name in features.numbers if _has_percent(table.columns[name])],
-        "width": len(table.columns),
-        "target": list(table.columns).index(target),
-    }
-
-
-def _has_percent(cells: pa.ChunkedArray) -> bool:
-    return cells.type == pa.string() and bool(pc.any(pc.match_substring(cells, "%")).as_py())
-
-
-def known_numbers(
-    table: Table, names: list[str], options: Options, layout: dict[str, Any]
-) -> dict[str, np.ndarray]:
-    """Columns that were numbers in training, and so must be here."""
-    usual = layout.get("decimal") if layout.get("separator") == table.separator else None
-    columns = read_numbers(table, names, options, usual).columns
-    percent = set(layout.get("percent", ()))
-    for name in names:
-        if name not in columns:
-            row = int(strays(table.columns[name])[0])
-            raise UserError(f"{table.place(name, row)} is not a number, as that column was in training")
-        if name in percent and not _has_percent(table.columns[name]):
-            large = np.abs(columns[name]) > 1  # a spreadsheet stores 12% as 0.12
-            if 2 * large.sum() > np.isfinite(columns[name]).sum():
-                raise UserError(f"{table.place(name, large.argmax())} lacks the % that it had in training")
-    return columns

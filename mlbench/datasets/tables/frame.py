@@ -1,92 +1,65 @@
 """The columns of a training file, and of a test file beside it -> one DataFrame of features."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mlbench.datasets.parallel import parallel_map
-from mlbench.datasets.tables.features import (
-    Features,
-    choose_features,
-    known_numbers,
-    layout_of,
-    matching_columns,
-)
-from mlbench.datasets.tables.table import Options, Table, loosely
+from mlbench.cells.layout import describe, known_numbers, matching_columns
+from mlbench.cells.parallel import MANY_ROWS, parallel_map
+from mlbench.cells.table import Options, Table
+from mlbench.cells.wording import listing
+from mlbench.cells.words import Words, as_text
+from mlbench.datasets.tables.features import Features, Roles, choose_features
+from mlbench.datasets.tables.mirrors import MIRROR, TELLING, likeness
 from mlbench.datasets.tables.target import Labels
-from mlbench.datasets.tables.words import Words, folded
-from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
-
-WIDE = 100
-LABEL_WORDS = {"class", "label", "target"}
-HEAD = 200
 
 
 def read_frame(
-    tables: list[Table],
-    rows: list[np.ndarray],
-    names: list[str],
-    labels: Labels,
-    keep: set[str],
-    categorical: set[str],
-    options: Options,
+    tables: list[Table], names: list[str], labels: Labels, roles: Roles, options: Options
 ) -> tuple[pd.DataFrame, Features]:
-    """The features of the labelled ``rows`` of all tables. The first alone decides what the columns are."""
+    """The features of all tables' rows. The first table alone decides what the columns are."""
     first = tables[0]
-    features = choose_features(first, names, rows[0], keep, categorical, options)
+    features = choose_features(first, names, roles, options)
     names = [name for name in names if name not in features.left_out]
-    parts = [matching_columns(table, names).only(part) for table, part in zip(tables, rows, strict=True)]
-    trained = int(rows[0].sum())
+    parts = [first, *(matching_columns(table, names) for table in tables[1:])]
+
+    def words(name: str) -> Words:
+        return Words.of(*(part.columns[name] for part in parts)).without_missing().in_one_case(len(first))
+
+    categories = dict(
+        zip(features.categories, parallel_map(words, features.categories, len(first)), strict=True)
+    )
+    _leave_out_mirrors(features, features.numbers | categories, labels, len(first), roles.keep)
+    if not (names := [name for name in names if name not in features.left_out]):
+        reasons = listing(f"{name} is {reason}" for name, reason in features.left_out.items())
+        hint = f": {reasons}. Name columns in dataset.keep or dataset.text to use them" if reasons else ""
+        raise UserError(f"{first.path.name} has no column to learn from{hint}")
     columns: dict[str, Any] = dict(features.numbers)
-    layout = layout_of(first, features, labels.name)
+    layout = describe(first, features.numbers, features.decimal, labels.name, features.text)
     for test in parts[1:]:
         more = known_numbers(test, list(columns), options, layout)
         columns = {name: np.concatenate([values, more[name]]) for name, values in columns.items()}
-
-    def words(name: str) -> Words:
-        return Words.of(*(part.columns[name] for part in parts)).without_missing().in_one_case(trained)
-
-    text = dict(zip(features.text, parallel_map(words, features.text, trained), strict=True))
-    codes = columns | {name: column.codes for name, column in text.items()}
-    classes = labels.codes[:trained]
-    telling = [name for name in names if name not in keep and _pair_off(codes[name][:trained], classes)]
-    copies = [name for name in telling if _restates(name, text.get(name), labels)]
-    features = replace(
-        features,
-        numbers={name: values for name, values in features.numbers.items() if name not in copies},
-        text=[name for name in features.text if name not in copies],
-        left_out=features.left_out | dict.fromkeys(copies, "the target again"),
-        telling=[name for name in telling if name not in copies],
-    )
-    if not (names := [name for name in names if name not in copies]):
-        reasons = listing(f"{name} is {reason}" for name, reason in features.left_out.items())
-        hint = f": {reasons}. Name columns in dataset.keep to use them" if reasons else ""
-        raise UserError(f"{first.path.name} has no column to learn from{hint}")
-    columns |= {name: column.series() for name, column in text.items()}
-    # Pandas handles a wide table faster as one block, which a long one is not worth copying into.
-    frame = pd.DataFrame({name: columns[name] for name in names}, copy=len(names) > WIDE)
+    columns |= {name: categories[name].series() for name in features.categories}
+    columns |= {name: as_text(*(part.columns[name] for part in parts)) for name in features.text}
+    # Pandas handles a table faster as one block, which a long one is not worth copying into.
+    frame = pd.DataFrame({name: columns[name] for name in names}, copy=len(first) < MANY_ROWS)
     frame.attrs |= layout
     return frame, features
 
 
-def _pair_off(values: np.ndarray, classes: np.ndarray) -> bool:
-    """Whether each class has one value of its own."""
-    for step in (len(classes) // HEAD + 1, 1):  # a sample first, which nearly every column fails
-        value_of = np.zeros(classes[::step].max() + 1, values.dtype)
-        value_of[classes[::step]] = values[::step]
-        if (value_of[classes[::step]] != values[::step]).any():
-            return False
-    return len(np.unique(values)) == len(np.unique(classes)) > 1
-
-
-def _restates(name: str, words: Words | None, labels: Labels) -> bool:
-    """Whether a column that pairs off with the classes is named or spelled as they are."""
-    target = loosely(labels.name)
-    is_named = target in loosely(name).split() or (len(target) > 2 and target in loosely(name))
-    is_spelled = words is not None and {*map(folded, words.values)} <= {
-        folded(str(c)) for c in labels.classes
-    }
-    return is_named or is_spelled or not LABEL_WORDS.isdisjoint(loosely(name).split())
+def _leave_out_mirrors(
+    features: Features, columns: dict[str, Any], labels: Labels, rows: int, keep: set[str]
+) -> None:
+    is_alone = len(columns) + len(features.text) == 1
+    for name, column in columns.items():
+        verdict = (
+            None if name in keep else likeness(name, column, labels, labels.codes[:rows], is_alone=is_alone)
+        )
+        if verdict == TELLING:
+            features.telling.append(name)
+        elif verdict == MIRROR:
+            features.left_out[name] = "the target again"
+            features.numbers.pop(name, None)
+    features.categories = [name for name in features.categories if name not in features.left_out]

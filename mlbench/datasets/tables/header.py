@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from mlbench.datasets.tables.numbers import BLANKS, is_number
-from mlbench.datasets.tables.table import Options, loosely
-from mlbench.datasets.wording import counted, listing
+from mlbench.cells.numbers import BLANKS, is_number
+from mlbench.cells.table import Options, loosely
+from mlbench.cells.wording import counted, listing
 from mlbench.schema import UserError
 
 SAMPLE_ROWS = 1000
@@ -74,8 +74,20 @@ def _first_full_row(rows: list[list[str]], filled: list[int]) -> int:
 def _is_header(path: Path, rows: list[list[str]], options: Options) -> bool:
     """Whether the first row is unlike the rows below it."""
     top = rows[0]
-    if len(top) > 5 and top[:-1] == [str(i) for i in range(len(top) - 1)]:
-        return True  # the names that pandas gives to the columns of an array
+    numbered = top[1:] if top[0] == "" else top
+    counts = [str(i) for i in range(len(numbered))]
+    is_default = len(numbered) > 1 and numbered[:-1] == counts[:-1]  # pandas' names for an array's columns
+    is_default &= numbered[-1:] == counts[-1:] or (
+        len(numbered) > 2 and all(row[-1:] != top[-1:] for row in rows[1:])
+    )
+    if is_default:
+        columns = zip(*(row for row in rows[1:] if len(row) == len(top)), strict=True)
+        if (
+            top[0] == ""
+            or len(top) > 5
+            or any(a.isdigit() and not any(map(str.isdigit, b)) for a, b in zip(top, columns, strict=False))
+        ):
+            return True
     votes: Counter[str] = Counter()
     for position, cell in enumerate(top):
         below = [row[position] for row in rows[1:] if position < len(row)]
@@ -90,7 +102,7 @@ def _is_header(path: Path, rows: list[list[str]], options: Options) -> bool:
             votes["above repeats"] += 1
     if votes["above numbers"] > votes["alike"] or (votes["above repeats"] and not votes["alike"]):
         return True
-    if votes.keys() == {"alike"}:
+    if votes.keys() == {"alike"} and not is_default:
         return False
     if options.expected and not votes:  # a few rows of text, whose header lacks the expected names
         return True

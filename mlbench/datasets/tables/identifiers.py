@@ -7,18 +7,47 @@ import re
 
 import numpy as np
 
+from mlbench.cells.table import Table, unnamed
+from mlbench.datasets.tables.dates import sample_of, words_of
+
 ID_NAME = re.compile(
     r"(?i:(.*[\W_]|user|customer|client|patient|subject|sample|passenger|record|row)?(id|uuid|guid)|"
     r"id[\W_].*|index|idx|row|row[\W_]?(no|num|number|names?)|#|no\.|unnamed: [0-9]+|__index_level_[0-9]+__)|"
     r".*[a-z](Id|ID)"
 )
+PERSON_NAME = re.compile(
+    r"(patient|subject|subj|participant|respondent|customer|client|user|speaker|person|household|donor|student"
+    r"|member|account|pid|uid|sid)( ?(no|nr|nbr|num|number|code|name|key|#))?"
+)
+FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*")
+FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
 SERIAL_NAME = re.compile(
     r"(?i:(.*[\W_])?(no\.?|nr\.?|num|number|#|code|key|serial|date|timestamp))|.*[a-z](No|Nr|Number|Code|Key)"
 )
 HEAD = 1000
+SAMPLE = 200
 FEW_ROWS = 10
 SORTED_ROWS = 20
 SURE_REPEATS = 7
+
+
+def is_named_id(table: Table, name: str) -> bool:
+    """Flags, such as has_id, are no IDs; nor are fractions under a name such as index or ID (mm).
+
+    A name such as patient needs many values. Row names, whose header R and pandas leave empty, never repeat.
+    """
+    is_person = PERSON_NAME.fullmatch(words_of(name))
+    is_row_name = table.has_header and name == unnamed(0)
+    if not (ID_NAME.fullmatch(name) or is_person or is_row_name):
+        return False
+    sample = [cell.lower().removesuffix(".0") for cell in sample_of(table.columns[name], SAMPLE)]
+    distinct = set(sample)
+    if len(distinct) == 2 and distinct <= FLAGS:
+        return False
+    if (is_person and len(distinct) < FEW_ROWS) or (is_row_name and len(distinct) < len(sample)):
+        return False
+    fractions = sum(bool(FRACTION.fullmatch(cell)) for cell in distinct)
+    return name.lower().endswith("id") or 2 * fractions <= len(distinct)
 
 
 def are_whole(values: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """Any supported file -> a Table without empty rows."""
 
+import lzma
 import zipfile
 import zlib
 from dataclasses import replace
@@ -12,18 +13,19 @@ import pyarrow.compute as pc
 import pyarrow.parquet
 from python_calamine import CalamineError
 
+from mlbench.cells.table import Options, Table, column_names, plain_table, tidy
+from mlbench.cells.wording import counted
 from mlbench.datasets.files import check_size, existing_file
 from mlbench.datasets.tables.arrays import read_arrays
-from mlbench.datasets.tables.delimited import read_delimited
-from mlbench.datasets.tables.table import Options, Table, column_names, plain_table, tidy
+from mlbench.datasets.tables.text import read_text
 from mlbench.datasets.tables.workbook import read_workbook
-from mlbench.datasets.wording import counted
 from mlbench.schema import UserError
 
-UNSUPPORTED = (".xls", ".ods", ".npy", ".json", ".jsonl", ".gz", ".zip", ".pkl", ".feather", ".h5", ".arff")
+UNSUPPORTED = (".npy", ".json", ".jsonl", ".pkl", ".feather", ".h5")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 DAMAGE = (
     *(ValueError, OSError, EOFError, NotImplementedError, RuntimeError, SyntaxError, TokenError),
-    *(zipfile.BadZipFile, zlib.error, pa.ArrowException, CalamineError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException, CalamineError),
 )
 
 
@@ -41,7 +43,7 @@ def read_tables(name: object, options: Options) -> list[Table]:
         elif suffix in (".parquet", ".pq"):
             tables = [_read_parquet(path)]
         else:
-            tables = [(read_workbook if suffix in (".xlsx", ".xlsm") else read_delimited)(path, options)]
+            tables = [(read_workbook if suffix in WORKBOOKS else read_text)(path, options)]
     except UserError:
         raise
     except DAMAGE as error:
@@ -73,7 +75,7 @@ def _read_parquet(path: Path) -> Table:
 
 
 def clean(table: Table) -> Table:
-    if table.separator or table.path.suffix.lower().startswith(".xls"):  # typed formats have no such rows
+    if table.separator or table.path.suffix.lower() in WORKBOOKS:  # typed formats have no such rows
         filled = table.filled() > 0
         if gaps := int((~np.trim_zeros(filled)).sum()):
             table.notes.append(f"Skipped {counted(gaps, 'empty row')} inside the table")

@@ -2,16 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from mlbench.datasets.tables.numbers import BLANKS, MISSING
-from mlbench.datasets.tables.numbers import is_number as looks_numeric
-from mlbench.datasets.tables.words import Words, folded
-from mlbench.datasets.wording import counted, listing
+from mlbench.cells.numbers import BLANKS, MISSING
+from mlbench.cells.numbers import is_number as looks_numeric
+from mlbench.cells.table import Table
+from mlbench.cells.wording import counted, listing
+from mlbench.cells.words import Words, folded
 from mlbench.schema import UserError
 
+USUAL_NAMES = ("y", "labels", "label", "target", "targets")
+INFINITE = re.compile(r"[-+]?inf(inity)?", re.IGNORECASE)
 MAX_CLASSES = 5_000
 FEW_FRACTIONS = 10
 FEW_CLASSES = 20
@@ -30,11 +34,12 @@ class Labels:
     notes: list[str]
 
 
-def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_written: bool) -> Labels:
+def read_labels(name: str, tables: list[Table], usable: np.ndarray, as_written: bool) -> Labels:
     """Labels of the ``usable`` rows: integers if all are whole numbers, and otherwise text, as 007 must stay.
 
     With ``as_written`` the user vouches that each distinct value is a class.
     """
+    parts = [table.columns[name] for table in tables]
     words = Words.of(*parts)
     if not usable.all():
         words = Words(np.where(usable, words.codes, -1), words.values)
@@ -43,6 +48,7 @@ def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_
     words = words.map(lambda value: _whole(value) if value in present and value not in blanks else None)
     notes = []
     if not as_written:
+        _refuse_infinity(name, words, tables)
         spellings, words = words.values, words.in_one_case(len(parts[0]))
         if merged := sorted(set(spellings) - set(words.values)):
             notes.append(f"Labels merged with another spelling of the same word: {listing(merged)}")
@@ -67,6 +73,32 @@ def read_labels(name: str, parts: list[pa.ChunkedArray], usable: np.ndarray, as_
     )
     notes.insert(0, f"Target {name}, {len(classes):,} classes: {sizes}")
     return Labels(name, classes, words.codes if known.all() else words.codes[known], known, notes)
+
+
+def known_labels(cells: pa.ChunkedArray, classes: list[Any]) -> np.ndarray:
+    """Each cell as one of ``classes``, or as a new class of their type, or None where it is blank."""
+    by_text = {_whole(str(label)): label for label in classes}
+    words = Words.of(cells).map(_whole).spelled_as(list(by_text))
+    blanks = _blanks({*words.values, *by_text}) - set(by_text)
+    are_integers = all(INTEGER.fullmatch(value) for value in by_text or set(words.values) - blanks)
+
+    def label(value: str) -> Any:
+        if value in blanks or value in by_text:
+            return by_text.get(value)
+        return int(value) if are_integers and INTEGER.fullmatch(value) else value
+
+    return np.array([*map(label, words.values), None], dtype=object)[words.codes]
+
+
+def _refuse_infinity(name: str, words: Words, tables: list[Table]) -> None:
+    """Among numbers, that is: among words, inf can be short for infected."""
+    infinite = [code for code, value in enumerate(words.values) if INFINITE.fullmatch(value)]
+    if infinite and sum(map(looks_numeric, words.values)) == len(words.values) - len(infinite):
+        row = int(np.isin(words.codes, infinite).argmax())
+        table, row = (tables[0], row) if row < len(tables[0]) else (tables[1], row - len(tables[0]))
+        raise UserError(
+            f"{table.place(name, row)} is infinite, which is no class: correct it, or empty the cell"
+        )
 
 
 def _whole(value: str) -> str:

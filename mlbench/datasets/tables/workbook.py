@@ -9,17 +9,20 @@ from typing import Any
 import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook
 
+from mlbench.cells.numbers import is_number
+from mlbench.cells.table import Options, Table, column_names, loosely
+from mlbench.cells.wording import listing
 from mlbench.datasets.tables.header import MAX_TITLE_ROWS, SAMPLE_CELLS, SAMPLE_ROWS, find_start
-from mlbench.datasets.tables.table import Options, Table, column_names, loosely
-from mlbench.datasets.wording import listing
 from mlbench.schema import UserError
 
 MAX_SHEET_CELLS = 50_000_000
 MAX_UNPACKED_BYTES = 2**31
+FILLED_CELL = re.compile(rb'<(?:\w+:)?c\b[^>]*? r="([A-Z]+)([0-9]+)"[^>]*(?<!/)>\s*<(?!/)')
 
 
 def read_workbook(path: Path, options: Options) -> Table:
-    _check_size(path)
+    if zipfile.is_zipfile(path):
+        _check_size(path)
     with CalamineWorkbook.from_path(path) as book:
         sheet = _choose_sheet(path, book, options)
         notes = [f"Read the sheet {sheet.name}"] if len(book.sheet_names) > 1 else []
@@ -44,10 +47,16 @@ def _check_size(path: Path) -> None:
         for name in archive.namelist():
             with archive.open(name) as member:
                 extent = re.search(rb'dimension ref="[A-Z0-9]+:([A-Z]+)([0-9]+)"', member.read(4096))
-            if extent:
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
-                if width * int(extent[2]) > MAX_SHEET_CELLS:
-                    raise UserError(f"{path} has a sheet of over {MAX_SHEET_CELLS:,} cells; save it as CSV")
+            is_far = extent and _cells_up_to([extent.groups()]) > MAX_SHEET_CELLS  # perhaps only formatted
+            if is_far and _cells_up_to(FILLED_CELL.findall(archive.read(name))) > MAX_SHEET_CELLS:
+                raise UserError(f"{path} has a sheet of over {MAX_SHEET_CELLS:,} cells; save it as CSV")
+
+
+def _cells_up_to(places: list[Any]) -> int:
+    """The size of the grid that holds cells at these column letters and row numbers."""
+    letters = max((column for column, _ in places), key=lambda column: (len(column), column), default=b"")
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return width * max((int(row) for _, row in places), default=0)
 
 
 def _choose_sheet(path: Path, book: CalamineWorkbook, options: Options) -> CalamineSheet:
@@ -62,7 +71,8 @@ def _choose_sheet(path: Path, book: CalamineWorkbook, options: Options) -> Calam
         raise UserError(f"{path} has no rows")
     expected = set(map(loosely, options.expected))
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets
-    fitting = [sheet for sheet in tables if len(tables) > 1 and _has_names(sheet, expected)] or tables
+    fits = [_fit(sheet, expected) if len(tables) > 1 else 0 for sheet in tables]
+    fitting = [sheet for sheet, fit in zip(tables, fits, strict=True) if fit == max(fits)]
     if len(fitting) > 1:
         names = listing(sheet.name for sheet in fitting)
         raise UserError(
@@ -71,10 +81,17 @@ def _choose_sheet(path: Path, book: CalamineWorkbook, options: Options) -> Calam
     return fitting[0]
 
 
-def _has_names(sheet: CalamineSheet, names: set[str]) -> bool:
-    return any(
-        names <= {loosely(_text(cell)) for cell in row} for row in sheet.to_python(nrows=MAX_TITLE_ROWS)
-    )
+def _fit(sheet: CalamineSheet, names: set[str]) -> int:
+    """0 without the names, 1 if a row has them, and 2 if they also head columns of data.
+
+    A sheet that describes the columns lists a name above other names, which are words and never repeat.
+    """
+    rows = [[loosely(_text(cell)) for cell in row] for row in sheet.to_python(nrows=SAMPLE_ROWS)]
+    for number, row in enumerate(rows[:MAX_TITLE_ROWS]):
+        if names and names <= set(row):
+            below = [cell for later in rows[number + 1 :] if (cell := later[row.index(min(names))])]
+            return 2 if len(set(below)) < len(below) or any(map(is_number, below)) else 1
+    return 0
 
 
 def _text(cell: Any) -> str:

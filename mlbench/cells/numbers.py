@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbench.datasets.parallel import parallel_map
-from mlbench.datasets.tables.table import Options, Table
+from mlbench.cells.parallel import parallel_map
+from mlbench.cells.table import Options, Table
 from mlbench.schema import UserError
 
 # In lower case. MISSING holds in any column; the rest of BLANKS only among numbers, as None can be a word.
@@ -44,10 +44,16 @@ class Numbers:
 
     columns: dict[str, np.ndarray]
     decimal: str | None
+    other_mark: list[str]  # the columns that can be read only with the other mark
 
 
-def read_numbers(table: Table, names: list[str], options: Options, usual: str | None = None) -> Numbers:
-    """A column such as 1,234 reads either way. Other columns settle it, or else ``usual``, or the user."""
+def read_numbers(
+    table: Table, names: list[str], options: Options, usual: str | None = None, ask: bool = False
+) -> Numbers:
+    """A column such as 1,234 reads either way. Other columns settle it, or else ``usual``, or the user.
+
+    Outside files with semicolons, 1.234 is taken to have a decimal point unless ``ask`` is set.
+    """
     # One allocation, which goes back to the system when freed; the allocator would hoard one for each column.
     typed = [name for name in names if table.columns[name].type != pa.string()]
     block = dict(zip(typed, np.empty((len(typed), len(table))), strict=True))
@@ -59,9 +65,11 @@ def read_numbers(table: Table, names: list[str], options: Options, usual: str | 
         return {None: np.concatenate([np.empty(0), *pieces], out=block[name])}
 
     readings = dict(zip(names, parallel_map(read, names, len(table)), strict=True))
-    shown = {style for ways in readings.values() if len(ways) == 1 for style in ways if style}
-    shown |= {table.decimal} if table.decimal else set()
+    only = {name: style for name, ways in readings.items() if len(ways) == 1 for style in ways if style}
+    shown = set(only.values()) | ({table.decimal} if table.decimal else set())
     decimal = options.decimal or (next(iter(shown)) if len(shown) == 1 else None if shown else usual)
+    likelier = options.decimal or table.decimal or ("comma" if table.separator == ";" else "point")
+    other_mark = [name for name, style in only.items() if style != likelier and len(shown) > 1]
     columns = {}
     for name, ways in readings.items():
         if len(ways) == 1:
@@ -69,31 +77,37 @@ def read_numbers(table: Table, names: list[str], options: Options, usual: str | 
         elif ways:
             row = int(np.flatnonzero(np.nan_to_num(ways["point"] - ways["comma"]))[0])
             cell = table.columns[name][row].as_py()
-            if decimal is None and ("," in cell or table.separator == ";"):
+            if decimal is None and (ask or "," in cell or table.separator == ";"):
                 raise UserError(
                     f"{table.place(name, row)} could be {ways['point'][row]:g} or {ways['comma'][row]:g}: "
                     f"set {options.prefix}decimal=point or {options.prefix}decimal=comma"
                 )
             columns[name] = ways[decimal or "point"]
     parallel_map(lambda name: _check_values(table, name, columns[name]), columns, len(table))
-    return Numbers(columns, decimal)
+    return Numbers(columns, decimal or (likelier if shown else None), other_mark)
 
 
 def _check_values(table: Table, name: str, values: np.ndarray) -> None:
     cells = table.columns[name]
     if (infinite := np.isinf(values)).any():
         raise UserError(f"{table.place(name, infinite.argmax())} is infinite: correct it, or empty the cell")
-    if cells.type != pa.string() or not pc.any(pc.match_substring_regex(cells, UNIT)).as_py():
+    if (found := units(cells)) is None:
         return
-    units = pc.struct_field(pc.extract_regex(cells, UNIT), "unit")
-    first = units.drop_null()[0].as_py()
+    first = found.drop_null()[0].as_py()
     # Among percentages, a bare 0.3 is 30%, but 30 could be either.
-    unlike = pc.not_equal(units, first).fill_null(False).to_numpy()
-    unlike = unlike | ((first == "%") & units.is_null().to_numpy() & (np.abs(values) > 1))
+    unlike = pc.not_equal(found, first).fill_null(False).to_numpy()
+    unlike = unlike | ((first == "%") & found.is_null().to_numpy() & (np.abs(values) > 1))
     if unlike.any():
         raise UserError(
             f"{table.place(name, unlike.argmax())} is not in {first} as other cells are: use one unit"
         )
+
+
+def units(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Each cell's currency sign or %, null where it has none; None if no cell has one."""
+    if cells.type != pa.string() or not pc.any(pc.match_substring_regex(cells, UNIT)).as_py():
+        return None
+    return pc.struct_field(pc.extract_regex(cells, UNIT), "unit")
 
 
 def strays(cells: pa.ChunkedArray) -> np.ndarray:

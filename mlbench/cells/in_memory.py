@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mlbench.datasets.tables.table import Table, column_names, plain_table
+from mlbench.cells.table import Table, column_names, plain_table
 from mlbench.schema import UserError
 
 
@@ -30,8 +30,8 @@ def from_frame(frame: pd.DataFrame, called: str = "the DataFrame") -> Table:
     return plain_table(Path(called), columns, categorical=categorical, index=set(names[frame.shape[1] :]))
 
 
-def from_pair(X: Any, y: Any) -> tuple[Table, str]:
-    """The table, and the name of its target column. Rows are paired by position, as scikit-learn does."""
+def from_pair(X: Any, y: Any) -> Table:
+    """Rows are paired by position, as scikit-learn does."""
     if isinstance(y, pd.DataFrame) and y.shape[1] == 1:
         y = y.iloc[:, 0]
     if not isinstance(y, pd.Series):
@@ -55,8 +55,9 @@ def from_pair(X: Any, y: Any) -> tuple[Table, str]:
     if name in table.columns and y.name is not None:
         raise UserError(f"X has a column {name}, as y is named: take the labels out of X")
     name = "target" if name in table.columns else name
-    labels = plain_table(table.path, {name: _cells(y)}).columns
-    return replace(table, columns=table.columns | labels), name
+    if not (labels := plain_table(table.path, {name: _cells(y)}).columns):
+        raise UserError("y must hold numbers or text, one label a row")
+    return replace(table, columns=table.columns | labels, target=name)
 
 
 def _as_array(rows: Any) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mlbench.datasets.wording import listing
+from mlbench.cells.wording import listing
 from mlbench.schema import UserError
 
 
@@ -45,6 +45,7 @@ class Table:
     notes: list[str] = field(default_factory=list)
     categorical: Collection[str] = ()  # columns that the source itself declares to be categories
     index: Collection[str] = ()  # columns that were a DataFrame's index
+    target: str | None = None  # the column that the source itself declares to hold the labels
     positions: np.ndarray | None = None  # of its rows in the file, once some have been left out
 
     def __len__(self) -> int:
@@ -60,10 +61,14 @@ class Table:
         positions = np.flatnonzero(rows) if self.positions is None else self.positions[rows]
         return replace(self, columns=columns, block=block, positions=positions)
 
+    def head(self, rows: int) -> Self:
+        columns = {name: cells[:rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, block=None)
+
     def place(self, name: str, row: int | np.integer) -> str:
         """A cell and where it is, to start a message with."""
         number = 1 + (row if self.positions is None else self.positions[row])
-        cell = listing([self.columns[name][int(row)].as_py()])
+        cell = listing(["" if (value := self.columns[name][int(row)].as_py()) is None else value])
         return f"{cell!r} in {name}, data row {number:,} of {self.path.name},"
 
     def samples(self) -> np.ndarray:
@@ -93,6 +98,8 @@ class Table:
 
     def match(self, wanted: list[str]) -> dict[str, str]:
         """The column for each name that has one. Letter case and spacing count only where they must."""
+        if all(name in self.columns for name in wanted):
+            return {name: name for name in wanted}
         loose: dict[str, list[str]] = {}
         for name in self.columns.keys() - set(wanted):
             loose.setdefault(loosely(name), []).append(name)

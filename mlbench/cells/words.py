@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mlbench.datasets.tables.numbers import MISSING
-from mlbench.datasets.tables.table import tidy
+from mlbench.cells.numbers import MISSING
+from mlbench.cells.table import tidy
 
 WHOLE = re.compile(r"(-?[0-9]+)[.,]00?")
 SHORT_CODE = 2
+MAX_CATEGORIES = 100  # of a column, that a model tells apart
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Words:
         """The cells of all ``parts`` in turn, tidied, with 1.0 written as 1."""
         chunks = [chunk.cast(pa.large_string()) for part in parts for chunk in part.chunks]
         encoded = pa.chunked_array(chunks, pa.large_string()).dictionary_encode().combine_chunks()
-        return cls(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).map(_plain)
+        return cls(encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary.to_pylist()).map(plain)
 
     def map(self, change: Callable[[str], str | None]) -> Self:
         """Values that become equal are merged, and those that become empty go missing."""
@@ -58,15 +59,33 @@ class Words:
 
     def spelled_as(self, known: list[str]) -> Self:
         """With the spelling that the training rows had."""
-        spelling = {folded(value): value for value in known}
-        exact = set(known)
-        is_clear = len(spelling) == len(known)
-        return self.map(
-            lambda value: spelling.get(folded(value), value) if is_clear and value not in exact else value
-        )
+        return self.map(respelling(known))
 
     def series(self) -> pd.Series:
         return pd.Series(pd.Categorical.from_codes(self.codes, pd.Index(self.values, dtype="str")))
+
+
+def respelling(known: list[str]) -> Callable[[str], str]:
+    """Gives a value the spelling that it has among ``known``, if only one of them can be meant."""
+    exact = set(known)
+    spellings: dict[str, list[str]] = {}
+    for value in known:
+        spellings.setdefault(folded(value), []).append(value)
+        if re.fullmatch("0[0-9]+", value):  # spreadsheets and pandas read 007 as 7
+            spellings.setdefault(str(int(value)), []).append(value)
+    case_counts = len(set(map(folded, known))) < len(exact)
+
+    def respell(value: str) -> str:
+        found = spellings.get(folded(value), [])
+        return found[0] if len(found) == 1 and value not in exact and not case_counts else value
+
+    return respell
+
+
+def as_text(*parts: pa.ChunkedArray) -> pd.Series:
+    """The cells of all ``parts`` in turn, as they were written."""
+    chunks = [chunk.cast(pa.large_string()) for part in parts for chunk in part.chunks]
+    return pd.Series(pa.chunked_array(chunks, pa.large_string()), dtype="str")
 
 
 def folded(value: str) -> str:
@@ -74,7 +93,7 @@ def folded(value: str) -> str:
     return unicodedata.normalize("NFKC", value).casefold().removesuffix(".")
 
 
-def _plain(cell: str) -> str:
+def plain(cell: str) -> str:
     cell = tidy(cell)
     if (
         len(cell) > 1 and cell[0] == cell[-1] == '"'
