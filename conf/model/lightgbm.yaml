@@ -3,6 +3,8 @@ n_estimators: 100
 learning_rate: 0.1
 num_leaves: 31
 min_child_samples: 20
+colsample_bytree: 1.0
+extra_trees: false
 class_weight: null
 verbose: -1
 meta:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from mlbench.datasets.wording import listing
+from mlbench.cells.wording import listing
 from mlbench.results.metrics import METRICS
 from mlbench.runner.trial import Outcome, Trial, transform
 from mlbench.schema import Predictions, Unsupported, UserError

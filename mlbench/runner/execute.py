@@ -148,7 +148,8 @@ def save(job: Job, record: Result, case: Case, pipeline: Pipeline) -> None:
     from mlbench.results.model_file import save_model
 
     info = {name: getattr(record, name) for name in ("id", "model", "dataset", "metric", "positive")}
-    save_model(job.store.folder(record.id) / MODEL_FILE, pipeline, jsonable(info | {"case": asdict(case)}))
+    about = {"target": record.data_facts.get("target"), "case": asdict(case)}
+    save_model(job.store.folder(record.id) / MODEL_FILE, pipeline, jsonable(info | about))
 
 
 def _watcher(send: Send) -> Callable[[str, float | None], None]:

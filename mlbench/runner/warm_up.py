@@ -3,7 +3,6 @@
 import random
 import sys
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -29,7 +28,8 @@ def warm_up() -> None:
     """It starts no threads, so a fork may follow. It costs nothing the second time."""
     _warm_libraries()
     if "torch" in sys.modules:
-        import_module("torch._dynamo")  # torch.optim's classes import it on first use
+        torch = sys.modules["torch"]
+        torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports torch's compiler, in a second
 
 
 def uses_gpu(case: Case) -> bool:

@@ -29,7 +29,7 @@ class ClassIncremental:
     def __call__(self, trial: Trial) -> Outcome:
         if not hasattr(trial.new_model(), "partial_fit"):
             raise Unsupported("it has no partial_fit, so it cannot go on learning without the earlier rows")
-        trial, data = _with_known_range(trial), trial.data
+        trial, data = with_known_range(trial), trial.data
         classes = np.unique(data.y_train)
         # The columns' scale is taken as known in advance: it is measured on all rows, without their labels.
         with trial.timed("preparing") as timer:
@@ -80,7 +80,7 @@ def forgetting(by_class: np.ndarray) -> float | None:
     return float(np.mean(np.nanmax(earlier[:, scored], axis=0) - by_class[-1, scored]))
 
 
-def _with_known_range(trial: Trial) -> Trial:
+def with_known_range(trial: Trial) -> Trial:
     """A model that scales for itself would take its range from the first class, and clip the others."""
     case = trial.case
     has_range = case.meta.scaling != "none" or trial.data.bounds or case.model.params.get("bounds")
