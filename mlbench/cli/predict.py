@@ -1,28 +1,40 @@
 """``mlbench predict``: labels the rows of a file with a saved model."""
 
 import argparse
-import re
 import sys
-from collections import UserString
 from pathlib import Path
 
 from mlbench.cli.output import write
 from mlbench.report.text import plain
-from mlbench.results.spreadsheet import to_csv
 from mlbench.schema import UserError
 
-ABOUT = """Label new rows with a model saved by save_model=true. The output is CSV with a row for each row of
+ABOUT = """Label new rows with a saved model. The output is CSV with a row for each row of
 DATA_FILE, in order: the columns that the model does not use, such as an ID, and then 'predicted'."""
-SIGNED = re.compile(r"[-+][0-9.,]*([eE][-+]?[0-9]+)?")
+OPTIONS = ("probabilities", "threshold", "learn", "target", "decimal", "sheet", "encoding")
 BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".parquet", ".pq", ".npz", ".mlbench")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.description = ABOUT
-    parser.add_argument("model", metavar="MODEL_FILE", help="a run's model.mlbench, or the run's folder")
+    parser.add_argument(
+        "model", metavar="MODEL_FILE", help="a model.mlbench, or the folder of a run or of choose"
+    )
     parser.add_argument("data", metavar="DATA_FILE", help="CSV, TSV, Parquet, xlsx or NPZ")
     parser.add_argument(
         "-o", dest="output", metavar="FILE", help="write the CSV here, not to standard output"
+    )
+    parser.add_argument("--probabilities", action="store_true", help="add a column p_<class> for each class")
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="of two classes, predict the positive one from this probability up",
+    )
+    parser.add_argument(
+        "--learn", action="store_true", help="then learn the rows that have labels, and update MODEL_FILE"
+    )
+    parser.add_argument(
+        "--target", metavar="COLUMN", help="for --learn, if the labels are not named as in training"
     )
     parser.add_argument("--header", choices=("true", "false"), help="whether the first row names the columns")
     parser.add_argument("--decimal", choices=("point", "comma"), help="settles a number such as 1,234")
@@ -35,35 +47,22 @@ def main(arguments: argparse.Namespace) -> int:
     model = model / "model.mlbench" if model.is_dir() else model
     if arguments.output:
         _check_output(Path(arguments.output).expanduser(), model, data)
+    if arguments.threshold is not None and not 0 <= arguments.threshold <= 1:
+        raise UserError(f"--threshold must be a probability from 0 to 1, not {arguments.threshold:g}")
+    if arguments.target and not arguments.learn:
+        raise UserError("--target names the labels for --learn, and does nothing without it")
 
-    from mlbench.datasets.tables.new_rows import read_new_rows
-    from mlbench.datasets.tables.table import Options, column_names
-    from mlbench.results.model_file import load_model
+    from mlbench.results.model_file.predict import predict_file
 
-    pipeline, _ = load_model(model)
-    prepare = pipeline[0]
-    texts = (prepare.columns_[i] for i in prepare.text_columns_)
+    def emit(text: str) -> None:
+        write(text, arguments.output)
+        sys.stdout.flush()  # a full disk or a closed pipe must show before the model is updated
+
     header = arguments.header and arguments.header == "true"
-    options = Options((), header, arguments.decimal, arguments.sheet, arguments.encoding, prefix="--")
-    categories = dict(zip(texts, prepare.categories_, strict=True))
-    rows = read_new_rows(data, prepare.columns_, categories, prepare.layout_, options)
-    try:
-        predicted = pipeline.predict(rows.X)
-    except (ValueError, IndexError) as error:
-        raise UserError(
-            f"the model cannot take the rows of {data.name}: {str(error).splitlines()[0]}"
-        ) from None
-    columns = (map(_exempt, cells) for cells in (*rows.others.values(), predicted.tolist()))
-    names = column_names([*rows.others, "predicted"], len(rows.others) + 1)
-    write(to_csv([names]) + to_csv(zip(*columns, strict=True)), arguments.output)
-    for note in rows.notes:
+    options = {name: getattr(arguments, name) for name in OPTIONS}
+    for note in predict_file(model, data, emit, header=header, **options):
         print(plain(note), file=sys.stderr)
     return 0
-
-
-def _exempt(cell: object) -> object:
-    """``to_csv`` guards text that starts like a formula. A signed number, or the label + or -, is none."""
-    return UserString(cell) if isinstance(cell, str) and SIGNED.fullmatch(cell) else cell
 
 
 def _check_output(output: Path, *inputs: Path) -> None:

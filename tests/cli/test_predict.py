@@ -1,4 +1,6 @@
 import io
+import json
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -141,9 +143,13 @@ def test_never_overwrites_an_input(predict, cli, tmp_path, output):
 
 @pytest.mark.parametrize("change", [{"decimal": "x"}, {"percent": 1}, {"percent": [[]]}, {"width": None}])
 def test_a_malformed_description_of_the_training_file(predict, cli, change):
-    data = read_dataset("birds.csv", "species")
-    data.X_train.attrs |= change
-    train(data)
+    with zipfile.ZipFile("model.mlbench") as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(members.pop("manifest.json"))
+    manifest["steps"]["prepare"]["state"]["layout_"]["dict"] |= change
+    with zipfile.ZipFile("model.mlbench", "w") as archive:
+        for name, content in (members | {"manifest.json": json.dumps(manifest)}).items():
+            archive.writestr(name, content)
     status, _, err = cli("predict", "model.mlbench", "birds.csv")
     assert status == 2 and "model file is damaged" in err
 

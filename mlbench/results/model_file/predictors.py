@@ -209,7 +209,7 @@ class SavedCalibration(ClassifierMixin, Predictor):
         check_sizes(self)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        return sum(self._calibrated(X, *fold) for fold in self.folds_) / np.float64(len(self.folds_))
+        return np.mean([self._calibrated(X, *fold) for fold in self.folds_], axis=0)
 
     def _calibrated(self, X: Any, model: Any, sigmoids: np.ndarray) -> np.ndarray:
         scores = model.decision_function(X) if hasattr(model, "decision_function") else model.predict_proba(X)

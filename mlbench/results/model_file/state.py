@@ -47,9 +47,9 @@ class Encoder:
 
     def _object(self, value: Any) -> Any:
         if type(value) is np.ndarray and value.dtype.kind in "biufU":
-            name = f"{len(self.arrays)}.npy"
-            self.arrays[name] = value
-            return {"array": name}
+            member = f"{len(self.arrays)}.npy"
+            self.arrays[member] = value
+            return {"array": member}
         if isinstance(value, bytes):
             return {"bytes": self.encode(np.frombuffer(value, np.uint8))}
         if _is_scorer(value):
