@@ -1,8 +1,13 @@
-"""The axes of the page's charts: where a value lies, and which values get a tick."""
+"""The axes of charts: where a value lies, and which values get a tick."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mlbench.results.metrics import METRICS
 
 _MOST_TICKS = 6
 _MARGIN = 0.07
@@ -10,17 +15,21 @@ _MARGIN = 0.07
 
 @dataclass
 class Axis:
-    """``scale`` takes a value to a line on which the axis runs from ``low`` to ``high``."""
+    """``scale`` takes a value to a line on which the axis runs from ``low`` to ``high``.
+
+    A score's axis also has the ``inverse``, and both of its functions take arrays, as matplotlib needs.
+    """
 
     title: str
-    scale: Callable[[float], float]
+    scale: Callable[[Any], Any]
     low: float
     high: float
     ticks: list[tuple[float, str]]
+    inverse: Callable[[Any], Any] | None = None
 
     def place(self, value: float) -> float:
         """0 at the axis's start, 1 at its end."""
-        return (self.scale(value) - self.low) / (self.high - self.low)
+        return float(self.scale(value) - self.low) / (self.high - self.low)
 
 
 def _ends(values: Sequence[float], least: float) -> tuple[float, float]:
@@ -45,10 +54,10 @@ def _log_ticks(low: float, high: float) -> list[float]:
     return ticks[:: math.ceil(len(ticks) / _MOST_TICKS) or 1]
 
 
-def axis(title: str, values: Sequence[float], show: Callable[[float], str]) -> Axis:
+def axis(title: str, values: Sequence[float], show: Callable[[float], str], linear: bool = False) -> Axis:
     """Logarithmic where the values span more than a factor of 20."""
     smallest = max(min((value for value in values if value > 0), default=0), 1e-30)
-    if min(values) >= 0 and max(values) > 20 * smallest:
+    if not linear and min(values) >= 0 and max(values) > 20 * smallest:
 
         def scale(value: float) -> float:
             return math.log10(max(value, smallest / 2))
@@ -62,20 +71,37 @@ def axis(title: str, values: Sequence[float], show: Callable[[float], str]) -> A
     return Axis(title, float, low, high, [(tick, show(tick)) for tick in ticks])
 
 
-def _percent(fraction: float) -> str:
-    return f"{100 * fraction:.6g}%"
+def score_axis(values: Sequence[float], name: str = "accuracy", test_rows: int = 0) -> Axis:
+    """Better is higher. Given ``test_rows``, errors that differ widely go on a log scale."""
+    metric = METRICS[name]
+    sign, perfect = metric.sign, metric.bounds[metric.greater_is_better]
 
+    def show(value: float) -> str:
+        return f"{100 * value:.6g}%" if metric.percent else f"{value:.6g}"
 
-def accuracy_axis(values: Sequence[float], spread_errors: bool = False) -> Axis:
-    """``spread_errors`` gives each halving of the errors the same room, if they differ enough to need it."""
-    if spread_errors and max(values) < 1 and 1 - min(values) > 8 * (1 - max(values)):
+    slack = 0.5 / max(test_rows, 1)  # half a mistake, so that a perfect score has a place
+    errors = [sign * (perfect - value) + slack for value in values]
+    if test_rows and min(errors) > 0 and max(errors) > 8 * min(errors):
 
-        def scale(value: float) -> float:
-            return -math.log10(1 - value)
+        def scale(value: Any) -> Any:
+            return -np.log10(np.maximum(sign * (perfect - value) + slack, 1e-12))
 
-        low, high = _ends([scale(value) for value in values], 1)
-        ticks = [(1 - error, _percent(1 - error)) for error in _log_ticks(-high, -low) if error <= 1]
-        return Axis("Accuracy (errors on a log scale)", scale, low, high, ticks)
-    low, high = _ends(values, max(1, *map(abs, values)) / 100)
-    ticks = [(tick, _percent(tick)) for tick in _even_ticks(low, high) if 0 <= tick <= 1 + 1e-9]
-    return Axis("Accuracy", float, low, high, ticks)
+        def inverse(height: Any) -> Any:
+            return perfect - sign * (10.0**-height - slack)
+
+        low, high = _ends([-math.log10(error) for error in errors], 1)
+        marked = [
+            perfect - sign * error
+            for error in (*_log_ticks(-high, -low), 0)
+            if error > 1.5 * slack or not error
+        ]
+        ticks = [(t, show(t)) for t in marked if t >= metric.bounds[0] and low <= scale(t) <= high]
+        return Axis(f"{metric.title} (errors on a log scale)", scale, low, high, ticks, inverse)
+
+    def upright(value: Any) -> Any:
+        return sign * value
+
+    low, high = _ends([sign * value for value in values], max(1, *map(abs, values)) / 100)
+    marked = [sign * tick + 0.0 for tick in _even_ticks(low, high)]
+    ticks = [(t, show(t)) for t in marked if metric.bounds[0] - 1e-9 <= t <= metric.bounds[1] + 1e-9]
+    return Axis(metric.title + " (lower is better)" * (sign < 0), upright, low, high, ticks, upright)

@@ -1,19 +1,21 @@
 """The comparison table of a group."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from mlbench.report import numbers
 from mlbench.report.document import Column, Table
-from mlbench.results.labels import describe
+from mlbench.report.text import listed, lower
+from mlbench.results.metrics import METRICS
+from mlbench.results.naming import describe
 from mlbench.results.row import Row
 from mlbench.results.rows import MACHINE_COSTS, Group
 
 BEYOND = "Beyond the studies"
 TITLES = {
-    "accuracy": "Accuracy",
+    **{name: metric.title for name, metric in METRICS.items()},
     "balanced_accuracy": "Balanced",
-    "macro_f1": "Macro F1",
+    "average_precision": "Avg precision",
     "parameters": "Params",
     "model_bytes": "Bytes",
     "train_seconds": "Train",
@@ -21,11 +23,9 @@ TITLES = {
     "latency_ms": "One row",
     "peak_memory_mb": "Peak MB",
     "epochs": "Epochs",
-    "forgetting": "Forgetting",
-    "learn_one_ms": "Learn one row",
 }
 _COSTS = ("parameters", "train_seconds", "test_seconds", "epochs")
-_MORE = ("balanced_accuracy", "macro_f1", "latency_ms")
+_MORE = ("accuracy", "balanced_accuracy", "macro_f1", "latency_ms")
 
 
 class Field(NamedTuple):
@@ -36,22 +36,22 @@ class Field(NamedTuple):
     key: Callable[[Row], float | None] = lambda row: None
 
 
+def _settings(row: Row) -> str:
+    stream = row.record.details.get("stream")
+    refitted = isinstance(stream, dict) and stream.get("learning") == "sliding window"
+    return f"{describe(row.settings)} {'(sliding window)' * refitted}".strip()
+
+
 NAME = [
     Field(Column("Model", numeric=False), lambda row: row.model),
-    Field(Column("Settings", numeric=False, under=True), lambda row: describe(row.settings)),
+    Field(Column("Settings", numeric=False, under=True), _settings),
 ]
 
 
-def tabulate(caption: str, fields: list[Field], rows: list[Row], machines: bool = False) -> Table:
-    """Headings keep apart the rows beyond the studies and, with ``machines``, each kind of hardware."""
-    headings, last = {}, ""
-    for i, row in enumerate(rows):
-        parts = [BEYOND if row.beyond_studies else "", machine(row) if machines else ""]
-        if (heading := ": ".join(filter(None, parts))) != last:
-            headings[i] = last = heading
+def tabulate(caption: str, fields: list[Field], rows: list[Row]) -> Table:
     cells = [[field.text(row) for field in fields] for row in rows]
     keys = [[field.key(row) for field in fields] for row in rows]
-    return Table(caption, [field.column for field in fields], cells, headings, keys).without_empty_columns()
+    return Table(caption, [field.column for field in fields], cells, keys=keys).without_empty_columns()
 
 
 def machine(row: Row) -> str:
@@ -66,54 +66,128 @@ def machine(row: Row) -> str:
     return ", ".join(str(part) for part in parts if part)
 
 
-def measure(name: str) -> Field:
-    show, timed = numbers.format_of(name), name.endswith(("_seconds", "_ms"))
+def measure(name: str, title: str = "", *, under: bool = False, descending: bool = False) -> Field:
+    """A number of each row. A column that goes ``under`` another is blank where it has nothing to add."""
+    show = numbers.format_of(name)
+    timed = show in (numbers.seconds, numbers.milliseconds)
 
     def text(row: Row) -> str:
-        value = row.mean(name)
-        return ("†" if timed and value is not None and row.shared_machine else "") + show(value)
+        if (value := row.mean(name)) is None:
+            return "" if under else numbers.MISSING
+        return "†" * (timed and row.shared_machine) + show(value)
 
-    return Field(Column(TITLES[name]), text, lambda row: row.mean(name))
+    descending = METRICS[name].greater_is_better if name in METRICS else descending
+    return Field(Column(title or TITLES[name], True, under, descending), text, lambda row: row.mean(name))
+
+
+def _score(row: Row) -> str:
+    marks = "!" * (row.beats_baseline is False) + ("?" if row.unsettled else "*" * row.tied)
+    return marks + numbers.format_of(row.metric)(row.score)
 
 
 def _spread(row: Row) -> str:
-    return "" if row.spread is None else f"±{100 * row.spread:.2f} ({len(row.records)})"
+    if row.spread is None:
+        return ""
+    size = f"{100 * row.spread:.2f}" if METRICS[row.metric].percent else f"{row.spread:.3f}"
+    return f"±{size} ({len(row.records)})"
+
+
+def _shown(row: Row) -> str:
+    counts = [row.mean(f"explanation_{name}") for name in ("references", "conditions")]
+    return "" if counts == [None, None] else "/".join(numbers.number(count or 0) for count in counts)
 
 
 def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
-    """Wherever the rows are or may be ranked by time, each kind of hardware has a part of its own."""
-    rows, apart = group.rows, (interactive or sort in MACHINE_COSTS) and len(group.by_machine()) > 1
-    if apart:
-        rows = sorted(
-            (row for part in group.by_machine() for row in part), key=lambda row: row.beyond_studies
-        )
-    extra = _MORE if interactive else ()
+    """An ``interactive`` table is one block, since its reader sorts it."""
+    metric, rows = METRICS[group.metric], group.rows
+    wanted = {*_COSTS, *(_MORE if interactive else ()), sort} - {metric.name}
+    if metric.name != "accuracy" and not interactive:  # room for accuracy in 80 columns
+        wanted = wanted - {"epochs"} | {"accuracy"}
+    best_first = metric.greater_is_better
+    # Unsorted, the rows beyond the studies come last, under a heading.
+    marked = interactive or [row.beyond_studies for row in rows] != sorted(row.beyond_studies for row in rows)
     fields = [
-        *NAME,
-        Field(Column("Accuracy"), lambda r: "*" * r.tied + numbers.percent(r.accuracy), lambda r: r.accuracy),
-        Field(Column("95% CI", under=True), lambda r: numbers.interval(r.interval), lambda r: r.accuracy),
+        NAME[0]._replace(text=lambda row: row.model + "‡" * (marked and row.beyond_studies)),
+        NAME[1],
+        Field(Column(TITLES[metric.name], descending=best_first), _score, lambda row: row.score),
+        Field(
+            Column("95% CI", under=True, descending=best_first),
+            lambda row: numbers.interval(row.interval, metric.name),
+            lambda row: row.score,
+        ),
         Field(Column("SD (runs)", under=True), _spread, lambda row: row.spread),
-        *(measure(name) for name in TITLES if name != "accuracy" and name in (*_COSTS, *extra, sort)),
-        Field(Column("Online", numeric=False), lambda row: numbers.trait(row.record.online)),
-        Field(Column("Explainable", numeric=False), lambda row: numbers.trait(row.record.explainable)),
     ]
-    table = tabulate("", fields, rows, apart)
-    table.notes = _notes(group)
+    for name in filter(wanted.__contains__, TITLES):
+        fields.append(measure(name))
+        fields += [measure("learning_parameters", "Learning", under=True)] * (name == "parameters")
+    fields += [
+        Field(Column("Online", numeric=False, descending=True), lambda row: numbers.trait(row.record.online)),
+        Field(
+            Column("Explainable", False, descending=True), lambda row: numbers.trait(row.record.explainable)
+        ),
+        Field(Column("Refs/conds", under=True), _shown, lambda row: row.mean("explanation_conditions")),
+        measure("explanation_fidelity", "Fidelity", under=True, descending=True),
+    ]
+    table = tabulate("", fields, rows)
+    by_machine, last = sort in MACHINE_COSTS and len(group.by_machine()) > 1, ""
+    for i, row in enumerate(() if interactive else rows):
+        parts = [BEYOND * (row.beyond_studies and not marked), machine(row) if by_machine else ""]
+        if (heading := ": ".join(filter(None, parts))) != last:
+            table.headings[i] = last = heading
+    table.notes = [*_marks(group), *[f"‡ {BEYOND}."] * (marked and any(row.beyond_studies for row in rows))]
+    table.notes += _cautions(group)
     return table
 
 
-def _notes(group: Group) -> list[str]:
-    rows, notes = group.rows, []
-    if group.protocol == "few_shot":
-        notes.append("These figures are for the most rows per class, over all draws.")
+def baseline_name(group: Group) -> str:
+    if METRICS[group.metric].needs_probabilities:
+        return "giving every row the classes' shares"
+    if group.protocol == "stream" and group.metric == "accuracy":
+        return "the better of repeating the last label and guessing the commonest class so far"
+    return "always guessing the commonest class"
+
+
+def _marks(group: Group) -> Iterator[str]:
+    rows, units = group.rows, {name for row in group.rows if row.tally for name in row.tally.units}
+    if group.baseline is not None:
+        line = f"Baseline: {numbers.format_of(group.metric)(group.baseline)}, by {baseline_name(group)}."
+        yield line + " ! Does not beat it." * any(row.beats_baseline is False for row in rows)
     if any(row.best for row in rows):
-        notes.append("* The most accurate, or not told from it at 5% (McNemar, Holm-corrected).")
-    if rows[1:] and (untested := [row.label for row in rows if row.tally is None]):
-        notes.append(f"Not tested, for lack of predictions: {', '.join(untested)}.")
+        yield "* The best, or not told from it at 5% (paired test, Holm-corrected)."
+    if any(row.unsettled for row in rows):
+        yield "? Behind in this one run, by less than another seed might change: add -m seed=0,1,2,3,4."
+    if single := [row.label for row in rows if row.estimate and row.estimate.one_draw]:
+        yield f"One run, so the interval leaves out how seeds vary: {listed(single)}."
+    if units:
+        kinds = {"groups": "group", "times": "block of time"}
+        unit = listed([kinds[name] for name in sorted(units)], "or")
+        yield f"Intervals and tests count each {unit} as one unit."
+    if any(row.values("learning_parameters") for row in rows):
+        yield "Learning: the numbers kept to go on learning, beside the Params that predicting needs."
+    if any(map(_shown, rows)):
+        yield (
+            "Refs/conds: the references and conditions that an explanation shows. Fidelity: the share of "
+            "answers that follow from those alone."
+        )
+
+
+def _cautions(group: Group) -> Iterator[str]:
+    rows, metric = group.rows, METRICS[group.metric]
+    if group.protocol == "few_shot":
+        yield "These figures are for the most rows per class, over all draws."
+    if metric.name == "average_precision" and group.record.positive:
+        yield f"The positive class is {group.record.positive}."
+    if unscored := [row.label for row in rows if row.score is None]:
+        why = "probabilities, and test rows of two classes" if metric.needs_probabilities else "a new run"
+        yield f"No {lower(metric.title)} for {listed(unscored)}: it needs {why}."
+    if ungrouped := [row.label for row in rows if row.lacks_groups]:
+        yield f"No interval or test for {listed(ungrouped)}: format 1 kept no groups, so run it again."
+    if len(rows) > 1 and (untested := [row.label for row in rows if row.tally is None]):
+        yield f"Not tested, for lack of predictions: {', '.join(untested)}."
     if any(row.shared_machine for row in rows):
-        notes.append("† Timed while other cases shared the machine.")
+        yield "† Timed while other work shared the machine."
     if len(group.by_machine()) > 1:
-        notes.append("Times come from different hardware: compare them only where it is the same.")
+        yield "Times come from different hardware: compare them only where it is the same."
     if len({str(r.environment.get("code_version")) for row in rows for r in row.records}) > 1:
-        notes.append("These runs come from more than one version of the code.")
-    return notes + group.problems
+        yield "These runs come from more than one version of the code."
+    yield from group.problems

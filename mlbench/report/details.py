@@ -15,8 +15,12 @@ _SHOWN_ELSEWHERE = {
     "accuracy_by_step",
     "class_order",
     "draws",
+    "explanation_conditions",
+    "explanation_fidelity",
+    "explanation_references",
     "forgetting",
     "learn_one_ms",
+    "learning_parameters",
     "shots",
     "spread_by_shots",
     "typed",
@@ -40,6 +44,8 @@ def _spread(name: str, spread: dict[str, Any]) -> str:
 def _brief(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return numbers.trait(value)
+    if name == "probe_errors" and isinstance(value, dict):
+        return ", ".join(str(error).partition("\n")[0] for error in value.values())
     if isinstance(value, dict):
         return _spread(name, value)
     if isinstance(value, list) and len(value) <= _LONGEST_LIST and all(type(v) in (int, str) for v in value):

@@ -15,7 +15,7 @@ def divergence_table(rows: list[Row]) -> Table:
         for record in row.records:
             if lines := list(_lines(record.details.get("divergent_point"))):
                 run = f" seed={record.seed}" + ("" if record.fold is None else f" fold={record.fold}")
-                label = row.label + (run if row.records[1:] else "")
+                label = row.label + (run if len(row.records) > 1 else "")
                 cells += [["" if i else label, *line] for i, line in enumerate(lines)]
                 break
     columns = [Column(title, numeric=False) for title in ("Model", "Answer", "The point, then each path")]

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 
 class Column(NamedTuple):
-    """``under``: where room is short, it may go beneath the column before it."""
+    """``under``: short of room, it may go beneath the previous one. ``descending``: more is better."""
 
     title: str
     numeric: bool = True
     under: bool = False
+    descending: bool = False
 
 
 @dataclass
@@ -37,3 +38,4 @@ class Section:
     title: str
     about: str
     tables: list[Table]
+    answer: bool = False  # ``about`` is a conclusion, not a caption

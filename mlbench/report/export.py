@@ -1,13 +1,21 @@
-"""The report for programs: its rows as CSV, and its records as JSON."""
+"""The report for programs: its rows as CSV or a DataFrame, and its records as JSON."""
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
-from mlbench.results.labels import describe
+from mlbench.report.ranking import ranking_lines
+from mlbench.results.metrics import METRICS
+from mlbench.results.naming import describe
+from mlbench.results.ranking import rank
 from mlbench.results.row import Row
-from mlbench.results.rows import Group
+from mlbench.results.rows import Group, rows
 from mlbench.results.spreadsheet import to_csv
+from mlbench.results.store import Store
+from mlbench.schema import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SHARED = ("dataset", "protocol", "evaluate", "model", "status", "error")
 _MEANS = (
@@ -33,7 +41,8 @@ def _rows(groups: list[Group]) -> Iterator[tuple[Group, Row]]:
 
 def _cells(group: Group, row: Row, details: list[str], published: list[str]) -> dict[str, Any]:
     record = vars(row.record)
-    low, high = row.interval or (None, None)
+    plain = row.by("accuracy")
+    low, high = plain.interval or (None, None)
     cells = {
         "table": group.title,
         **{name: record[name] for name in _SHARED},
@@ -42,7 +51,7 @@ def _cells(group: Group, row: Row, details: list[str], published: list[str]) -> 
         "accuracy": row.accuracy,
         "accuracy_low": low,
         "accuracy_high": high,
-        "accuracy_sd": row.spread,
+        "accuracy_sd": plain.spread,
         "distinct_test_rows": row.test_rows or None,
         "p_against_best": row.p_value,
         "tied_with_best": row.tied if row.best or row.p_value is not None else None,
@@ -50,6 +59,13 @@ def _cells(group: Group, row: Row, details: list[str], published: list[str]) -> 
         **{name: record[name] for name in _TRAITS},
         "shared_machine": row.shared_machine,
         "cpu": row.record.environment.get("cpu"),
+        "metric": row.metric,
+        "score": row.score,
+        **dict(zip(("score_low", "score_high"), row.interval or (None, None), strict=True)),
+        "score_sd": row.spread,
+        "baseline": group.baseline,
+        "beats_baseline": row.beats_baseline,
+        **{name: row.mean(name) for name in METRICS},
         **{f"details.{name}": row.mean(name) for name in details},
     }
     for name in published:
@@ -59,17 +75,46 @@ def _cells(group: Group, row: Row, details: list[str], published: list[str]) -> 
     return cells
 
 
-def rows_csv(groups: list[Group]) -> str:
-    """A line for each row of the tables, unrounded."""
-    rows = list(_rows(groups))
-    details = (item for _, row in rows for record in row.records for item in record.details.items())
-    numeric = sorted({name for name, value in details if type(value) in (int, float)})
-    published = sorted({name for _, row in rows for name in row.published})
-    cells = [_cells(group, row, numeric, published) for group, row in rows]
-    return to_csv([*cells[:1], *(each.values() for each in cells)])
+def _numbers(details: dict[str, Any]) -> Iterator[str]:
+    yield from (name for name, value in details.items() if type(value) in (int, float))
+    if isinstance(stream := details.get("stream"), dict):
+        yield from (f"stream.{name}" for name, value in stream.items() if type(value) in (int, float))
+
+
+def table_lines(groups: list[Group]) -> list[dict[str, Any]]:
+    """A mapping for each row of the tables, unrounded."""
+    found = list(_rows(groups))
+    numeric = sorted(
+        {name for _, row in found for record in row.records for name in _numbers(record.details)}
+    )
+    published = sorted({name for _, row in found for name in row.published})
+    return [_cells(group, row, numeric, published) for group, row in found]
+
+
+def lines_csv(lines: list[dict[str, Any]]) -> str:
+    return to_csv([*lines[:1], *(line.values() for line in lines)])
+
+
+def lines_json(lines: Iterable[dict[str, Any]]) -> str:
+    return "[\n" + ",\n".join(json.dumps(line, default=vars) for line in lines) + "\n]\n"
 
 
 def records_json(groups: list[Group]) -> str:
     """Each case's latest record, one a line, in the order of the tables."""
-    lines = (json.dumps(vars(record), default=vars) for _, row in _rows(groups) for record in row.records)
-    return "[\n" + ",\n".join(lines) + "\n]\n"
+    return lines_json(vars(record) for _, row in _rows(groups) for record in row.records)
+
+
+def table_frame(records: Iterable[Result], store: Store | None) -> "pd.DataFrame":
+    return _frame(table_lines(rows(records, store)))
+
+
+def ranking_frame(records: Iterable[Result], store: Store | None = None) -> "pd.DataFrame":
+    return _frame(ranking_lines(rank(records)))
+
+
+def _frame(lines: list[dict[str, Any]]) -> "pd.DataFrame":
+    """A column with nothing in it is of floats, as when pandas reads the CSV."""
+    import pandas as pd
+
+    frame = pd.DataFrame(lines)
+    return frame.astype({name: float for name in frame if all(line[name] is None for line in lines)})

@@ -92,7 +92,7 @@ def _blocks(table: Table, width: int) -> Iterator[tuple[list[_Stack], int]]:
 
     blocks = [[first]]
     for stack in rest:
-        if blocks[-1][1:] and needs([*blocks[-1], stack], 1) > width:
+        if len(blocks[-1]) > 1 and needs([*blocks[-1], stack], 1) > width:
             blocks.append([first])
         blocks[-1].append(stack)
     for block in blocks:

@@ -55,6 +55,8 @@ def _latex_table(table: Table) -> Iterator[str]:
 def to_latex(sections: Iterable[Section]) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for section in sections:
+        if not section.tables:
+            lines += ["", rf"\paragraph{{{latex(section.title)}}} {latex(section.about)}"]
         for table in section.tables:
             untitled = section.about if table is section.tables[0] else table.columns[-1].title
             caption = f"{section.title}: {table.caption or untitled}"

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from functools import wraps
 
+from mlbench.results.metrics import METRICS
+
 MISSING = "–"
 
 Format = Callable[[float | None], str]
@@ -16,6 +18,12 @@ def _or_missing(show: Callable[[float], str]) -> Format:
 def percent(fraction: float) -> str:
     """Two decimals, and never 100% for less than everything."""
     return f"{min(fraction, 0.9999) if fraction < 1 else fraction:.2%}"
+
+
+@_or_missing
+def decimal(value: float) -> str:
+    """Four decimals, and never 1 for less."""
+    return f"{round(min(value, 0.9999) if value < 1 else value, 4) + 0.0:.4f}"
 
 
 @_or_missing
@@ -56,10 +64,16 @@ def _three_figures(value: float) -> str:
     return f"{value:,.0f}" if value >= 99.95 else f"{value:.1f}" if value >= 9.995 else f"{value:.2f}"
 
 
-def interval(bounds: tuple[float, float] | None) -> str:
+def interval(bounds: tuple[float, float] | None, metric: str = "accuracy") -> str:
     if bounds is None:
         return MISSING
-    return "–".join(percent(bound).removesuffix("%").replace("100.00", "100") for bound in bounds)
+    if format_of(metric) is percent:
+        return "–".join(percent(bound).removesuffix("%").replace("100.00", "100") for bound in bounds)
+    return ("–" if bounds[0] >= 0 else " to ").join(f"{bound:.3f}" for bound in bounds)
+
+
+def difference(value: float, metric: str) -> str:
+    return points(value) if format_of(metric) is percent else f"{value:+.4f}"
 
 
 def trait(value: bool | None) -> str:
@@ -70,15 +84,17 @@ def p_value(p: float | None) -> str:
     return MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-_FRACTIONS = ("accuracy", "macro_f1", "disagreement", "forgetting", "retrieval", "_percent")
+_FRACTIONS = ("accuracy", "disagreement", "forgetting", "retrieval", "fidelity", "_percent")
 
 
 def format_of(name: str) -> Format:
     """How to show a record's field or detail, judged by its name."""
+    if name in METRICS:
+        return percent if METRICS[name].percent else decimal
     if name.endswith("seconds"):
         return seconds
-    if name.endswith("_ms"):
+    if name.endswith("_ms") or "_ms_" in name:
         return milliseconds
     if name.endswith(_FRACTIONS):
         return percent
-    return count if name in ("parameters", "model_bytes") else number
+    return count if name.endswith(("parameters", "bytes", "per_second")) else number

@@ -2,67 +2,94 @@
 
 import base64
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mlbench.report import charts
+from mlbench.report import charts, glossary
 from mlbench.report.comparison import machine
-from mlbench.report.document import Column, Table
+from mlbench.report.document import Section
+from mlbench.report.matrices import matrix
 from mlbench.report.palette import colour
-from mlbench.report.sections import section
-from mlbench.report.text import plain
+from mlbench.report.ranking import ranking_section
+from mlbench.report.rerun import command
+from mlbench.report.sections import leading_ranking, section
+from mlbench.report.text import listed, lower, plain
+from mlbench.report.verdict import Verdict
+from mlbench.report.verdict import verdict as judge
 from mlbench.results.cases import gather
-from mlbench.results.labels import describe, model_settings
+from mlbench.results.metrics import METRICS
+from mlbench.results.naming import describe, model_settings, span
 from mlbench.results.row import Row
-from mlbench.results.rows import Group
+from mlbench.results.rows import Group, order, rows
 from mlbench.results.store import Store
 from mlbench.schema import Result
 
 _IMAGES = {".png": "png", ".svg": "svg+xml", ".gif": "gif", ".jpg": "jpeg", ".jpeg": "jpeg"}
+_LOADER = PackageLoader("mlbench.report")
 _MOST_MATRICES = 24
-_MOST_CLASSES = 30
-_MOST_MISTAKES = 15
+_MOST_DRAWN = 20  # tables that get charts and matrices; a suite of 100 data sets would drown in them
 
 
-@dataclass
-class Matrix:
-    """Each of ``cells`` is (count, shade from 0 to 1). With too many classes, ``mistakes`` instead."""
+def _task(group: Group) -> dict[str, str]:
+    """What is predicted, from what, and how the rows were split."""
+    runs = [record for row in group.rows or group.failures for record in row.records]
+    record = max(runs, key=lambda run: (bool(run.data_facts), bool(run.classes)))
+    facts, classes = record.dataset_params | record.data_facts, Row(runs).classes()
 
-    row: Row
-    classes: list[str]
-    cells: list[list[tuple[int, float]]]
-    mistakes: Table | None = None
+    def names(key: str) -> list[str]:
+        found = facts.get(key)
+        return list(map(str, found)) if isinstance(found, list) else [str(found)] * bool(found)
+
+    target = "the class" if facts.get("target") is None else f"“{facts['target']}”"
+    reasons = facts["left_out"] if isinstance(facts.get("left_out"), dict) else dict.fromkeys(names("drop"))
+    folds = {run.fold for run in runs} - {None}
+    split = [
+        "each row is predicted before it is learned"
+        if group.protocol == "stream"
+        else f"{len(folds)} folds of cross-validation"
+        if len(folds) > 1
+        else "rows held back from training",
+        *(f"always later in “{name}” than the training rows" for name in names("time")),
+        *(f"the rows of each “{name}” stay together" for name in names("group")),
+    ]
+    task = {
+        "Predicted": target + (f", one of {len(classes):,}: {listed(classes, 'or')}" if classes else ""),
+        "Positive class": record.positive if METRICS[group.metric].needs_probabilities else None,
+        "From": listed(names("columns"), most=12),
+        "Left out": "; ".join(f"{name} ({why})" if why else name for name, why in reasons.items()),
+        "Tested on": "; ".join(split),
+        "Seed": span(run.seed for run in runs),
+    }
+    return {name: text for name, text in task.items() if text}
 
 
-def _matrix(row: Row) -> Matrix:
-    classes, counts = row.confusion()
-    if len(classes) <= _MOST_CLASSES:
-        shades = np.sqrt(counts / counts.sum(axis=1, keepdims=True).clip(min=1)).round(2)
-        cells = [list(zip(c, s, strict=True)) for c, s in zip(counts.tolist(), shades.tolist(), strict=True)]
-        return Matrix(row, classes, cells)
-    np.fill_diagonal(counts, 0)
-    wrong = sorted(zip(*counts.nonzero(), strict=True), key=lambda place: -counts[place])[:_MOST_MISTAKES]
-    columns = [Column("True", numeric=False), Column("Predicted", numeric=False), Column("Rows")]
-    lines = [[classes[i], classes[j], f"{counts[i, j]:,}"] for i, j in wrong]
-    return Matrix(
-        row, classes, [], Table(f"The commonest mistakes among {len(classes):,} classes", columns, lines)
-    )
+def _recipe(row: Row, store: Store | None) -> dict[str, str | None]:
+    return {
+        "label": row.label,
+        "settings": describe(model_settings(row.record)),
+        "command": command(row, store.config(row.record.id) if store else {}),
+    }
 
 
-def _part(group: Group, sort: str | None, models: dict[str, int]) -> dict[str, Any]:
-    scored = sorted((row for row in group.rows if row.record.confusion), key=lambda row: -(row.accuracy or 0))
-    pareto = list(charts.pareto_charts(group, models))
+def _part(group: Group, store: Store | None, sort: str, drawn: bool) -> dict[str, Any]:
+    looks = charts.Looks(group.rows)
+    pareto = list(charts.pareto_charts(group, looks)) if drawn else []
+    curves = [*charts.protocol_charts(group, looks), *charts.sweep_charts(group, looks)] if drawn else []
+    order(group, group.metric)
+    scored = [row for row in group.rows if row.record.confusion and drawn]
+    order(group, sort, whole=True)
     return {
         "section": section(group, sort, interactive=True),
         "group": group,
-        "settings": {row.label: describe(model_settings(row.record)) for row in group.rows},
+        "metric": lower(METRICS[group.metric].title),
+        "task": _task(group),
+        "recipes": [_recipe(row, store) for row in (*group.rows, *group.failures)],
         "pareto": pareto,
         "legend": {name: style for chart in pareto for name, style in chart.legend.items()},
-        "curves": [*charts.protocol_charts(group, models), *charts.sweep_charts(group, models)],
-        "matrices": [_matrix(row) for row in scored[:_MOST_MATRICES]],
+        "curves": curves,
+        "matrices": [matrix(row) for row in scored[:_MOST_MATRICES]],
         "more_matrices": len(scored[_MOST_MATRICES:]),
     }
 
@@ -110,10 +137,9 @@ def _shown(value: Any) -> Any:
     )
 
 
-def page(groups: list[Group], store: Store | None, sort: str | None = None) -> str:
-    loader = PackageLoader("mlbench.report")
+def _templates() -> Environment:
     templates = Environment(
-        loader=loader,
+        loader=_LOADER,
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_shown,
@@ -121,12 +147,41 @@ def page(groups: list[Group], store: Store | None, sort: str | None = None) -> s
         lstrip_blocks=True,
     )
     templates.globals.update(charts=charts, right_colour=colour(0), wrong_colour=colour(1))
-    script = loader.get_source(templates, "page.js")[0]
+    return templates
+
+
+def fragment(sections: Iterable[Section]) -> str:
+    """Bare tables for a notebook, which the page's styles would restyle."""
+    return _templates().get_template("fragment.html").render(sections=sections)
+
+
+def page(
+    history: list[Result],
+    store: Store | None,
+    sort: str | None = None,
+    ranking: bool = False,
+    verdict: Verdict | None = None,
+    metric: str | None = None,
+) -> str:
+    ranked = leading_ranking(history, ranking, metric)
+    lead = ranking_section(ranked) if ranked else None
+    groups = rows(history, None if ranking else store, sort, metric)
+    shown = [] if ranking else groups
+    parts = [_part(group, store, sort or group.metric, i < _MOST_DRAWN) for i, group in enumerate(shown)]
+    if verdict or lead:
+        answers = [("", each) for each in (verdict and verdict.text, lead and lead.about) if each]
+    else:
+        answers = [(group.title if len(groups) > 1 else "", judge(group).text) for group in groups]
+    tables = [table for each in (lead, *(part["section"] for part in parts)) if each for table in each.tables]
+    templates = _templates()
+    script = _LOADER.get_source(templates, "page.js")[0]
     records = [record for group in groups for row in group.rows + group.failures for record in row.records]
-    ran = dict.fromkeys(row.model for group in groups for row in group.rows)
-    models = {model: i for i, model in enumerate(ran)}
     return templates.get_template("page.html").render(
-        parts=[_part(group, sort, models) for group in groups],
+        title=groups[0].title if len(groups) == 1 else "",
+        answers=answers,
+        ranking=lead,
+        parts=parts,
+        terms=glossary.terms(tables),
         records=records,
         figures=_figures(store),
         settings=[_facts(alike) for alike in gather(records, _setting)],

@@ -18,7 +18,7 @@ def _points(rows: list[Row], name: str) -> tuple[Points, list[float]]:
 
 
 def _accuracy_at(x: float, points: Points) -> Field:
-    column = Column(numbers.number(x))
+    column = Column(numbers.number(x), descending=True)
     return Field(column, lambda row: numbers.percent(points[row].get(x)), lambda row: points[row].get(x))
 
 
@@ -30,7 +30,12 @@ def _spread_at(x: float, points: Points) -> Field:
 
 
 def _class_incremental(rows: list[Row]) -> list[Table]:
-    summary = [*NAME, measure("accuracy"), measure("forgetting"), measure("learn_one_ms")]
+    summary = [
+        *NAME,
+        measure("accuracy"),
+        measure("forgetting", "Forgetting"),
+        measure("learn_one_ms", "Learn one row"),
+    ]
     points, steps = _points(rows, "accuracy_by_step")
     if len(steps) > _MOST_STEPS:
         steps = [steps[round(i * (len(steps) - 1) / (_MOST_STEPS - 1))] for i in range(_MOST_STEPS)]
@@ -58,6 +63,29 @@ def _few_shot(rows: list[Row]) -> list[Table]:
     return [table]
 
 
+def _stream(rows: list[Row]) -> list[Table]:
+    fields = [
+        *NAME,
+        measure("accuracy"),
+        measure("stream.kappa_temporal", "κ-temporal", descending=True),
+        measure("stream.rows_per_second", "Rows/s", descending=True),
+        measure("stream.row_ms_median", "Median row"),
+        measure("stream.row_ms_p99", "99th pct", under=True),
+        measure("model_bytes"),
+    ]
+    table = tabulate("Each row predicted, then learned", fields, rows)
+    last, commonest = (
+        numbers.percent(rows[0].mean(f"stream.{n}_accuracy")) for n in ("no_change", "majority")
+    )
+    table.notes.append(
+        f"Repeating the last label scores {last}, and the commonest class so far {commonest}. κ-temporal is "
+        "0 for the first of these, and 1 for no mistakes."
+    )
+    return [table]
+
+
 def protocol_tables(group: Group) -> list[Table]:
-    build = {"class_incremental": _class_incremental, "few_shot": _few_shot}.get(group.protocol)
+    build = {"class_incremental": _class_incremental, "few_shot": _few_shot, "stream": _stream}.get(
+        group.protocol
+    )
     return build(group.rows) if build else []

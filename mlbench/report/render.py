@@ -3,7 +3,10 @@
 from collections.abc import Iterable
 
 from mlbench.report import export, markup, terminal
-from mlbench.report.sections import section
+from mlbench.report.ranking import ranking_lines
+from mlbench.report.sections import report_sections
+from mlbench.report.verdict import Verdict
+from mlbench.results.ranking import rank
 from mlbench.results.rows import rows
 from mlbench.results.store import Store
 from mlbench.schema import Result, UserError
@@ -12,17 +15,33 @@ FORMATS = ("table", "markdown", "csv", "json", "latex", "html")
 
 
 def render(
-    records: Iterable[Result], store: Store | None, format: str = "table", sort: str | None = None
+    records: Iterable[Result],
+    store: Store | None,
+    format: str = "table",
+    sort: str | None = None,
+    ranking: bool = False,
+    verdict: Verdict | None = None,
+    metric: str | None = None,
 ) -> str:
-    """``records`` come oldest first. Without a store there are no predictions, and so no paired tests."""
+    """``records`` come oldest first. Without a store there are no predictions, and so no paired tests.
+
+    ``ranking`` gives only the ranking over the data sets. ``metric`` overrules the records' own.
+    """
     if format not in FORMATS:
         raise UserError(f"there is no format {format!r}: choose from {', '.join(FORMATS)}")
-    groups = rows(records, store, sort)
+    records = list(records)
     if format == "html":
         from mlbench.report.page import page
 
-        return page(groups, store, sort)
+        return page(records, store, sort, ranking, verdict, metric)
+    if format in ("csv", "json") and ranking:
+        return (export.lines_csv if format == "csv" else export.lines_json)(
+            ranking_lines(rank(records, metric))
+        )
     if format in ("csv", "json"):
-        return export.rows_csv(groups) if format == "csv" else export.records_json(groups)
+        groups = rows(records, store, sort, metric)
+        return (
+            export.lines_csv(export.table_lines(groups)) if format == "csv" else export.records_json(groups)
+        )
     write = {"table": terminal.to_text, "markdown": markup.to_markdown, "latex": markup.to_latex}[format]
-    return write(section(group, sort) for group in groups)
+    return write(report_sections(records, store, sort, ranking, verdict, metric))

@@ -1,5 +1,7 @@
-"""A group's whole section: the comparison, then published figures, tuning, details and failures."""
+"""A report's sections. Each group's has the comparison, then published figures, details and failures."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from mlbench.report import numbers
@@ -8,13 +10,42 @@ from mlbench.report.details import consensus, details_of
 from mlbench.report.divergence import divergence_table
 from mlbench.report.document import Column, Section, Table
 from mlbench.report.protocols import protocol_tables
-from mlbench.results.labels import describe, span
+from mlbench.report.ranking import ranking_section
+from mlbench.report.verdict import Verdict
+from mlbench.results.naming import describe, span
+from mlbench.results.ranking import Ranking, rank
 from mlbench.results.record import is_number
 from mlbench.results.row import Row
-from mlbench.results.rows import Group
-from mlbench.schema import Result
+from mlbench.results.rows import Group, rows
+from mlbench.results.store import Store
+from mlbench.schema import Result, UserError
 
 _LABEL = Field(Column("Model", numeric=False), lambda row: row.label)
+
+
+def leading_ranking(records: list[Result], asked: bool, metric: str | None) -> Ranking | None:
+    """The ranking that was asked for, or else that of a suite which has enough models and data sets."""
+    if asked:
+        return rank(records, metric)
+    with suppress(UserError):
+        return rank([record for record in records if record.suite], metric)
+    return None
+
+
+def report_sections(
+    records: list[Result],
+    store: Store | None,
+    sort: str | None = None,
+    ranking: bool = False,
+    verdict: Verdict | None = None,
+    metric: str | None = None,
+) -> Iterator[Section]:
+    if ranked := leading_ranking(records, ranking, metric):
+        yield ranking_section(ranked)
+    if not ranking:
+        yield from (section(group, sort) for group in rows(records, store, sort, metric))
+        if verdict:
+            yield Section("Verdict", verdict.text, [], answer=True)
 
 
 def section(group: Group, sort: str | None = None, interactive: bool = False) -> Section:
@@ -115,6 +146,4 @@ def _failures(rows: list[Row]) -> Table:
         Field(Column("Status", numeric=False), lambda row: row.record.status),
         Field(Column("Reason", numeric=False), lambda row: reason(row.record)),
     ]
-    table = tabulate("Without a result", fields, rows)
-    table.headings.clear()
-    return table
+    return tabulate("Without a result", fields, rows)

@@ -9,9 +9,9 @@ from rich.style import Style
 
 from mlbench.report import layout
 from mlbench.report.document import Section
-from mlbench.report.sections import section
+from mlbench.report.sections import report_sections
 from mlbench.report.text import plain
-from mlbench.results.rows import rows
+from mlbench.report.verdict import Verdict
 from mlbench.results.store import Store
 from mlbench.schema import Result
 
@@ -31,7 +31,11 @@ def _lines(sections: Iterable[Section], width: int) -> Iterator[tuple[str, str]]
         return [(line, role) for line in layout.wrap(plain(text), width) if line]
 
     for n, each in enumerate(sections):
-        yield from [("", "row")] * bool(n) + prose(each.title, "title") + prose(each.about, "note")
+        yield from (
+            [("", "row")] * bool(n)
+            + prose(each.title, "title")
+            + prose(each.about, "row" if each.answer else "note")
+        )
         for table in each.tables:
             yield from [("", "row"), *prose(table.caption, "caption"), *layout.lines(table, width)]
             for note in table.notes:
@@ -54,5 +58,12 @@ def print_sections(sections: Iterable[Section]) -> None:
     console.print(Segments(segments), crop=False, end="")
 
 
-def print_report(records: Iterable[Result], store: Store | None, sort: str | None = None) -> None:
-    print_sections(section(group, sort) for group in rows(records, store, sort))
+def print_report(
+    records: Iterable[Result],
+    store: Store | None,
+    sort: str | None = None,
+    ranking: bool = False,
+    verdict: Verdict | None = None,
+    metric: str | None = None,
+) -> None:
+    print_sections(report_sections(list(records), store, sort, ranking, verdict, metric))

@@ -1,6 +1,7 @@
 """Users' text, kept as text wherever it is written."""
 
 import re
+from collections.abc import Sequence
 
 # Control codes, the marks that reverse the direction of writing, and halves of characters.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -26,6 +27,8 @@ _LATEX = str.maketrans(
         "ρ": r"$\rho$",
         "α": r"$\alpha$",
         "β": r"$\beta$",
+        "κ": r"$\kappa$",
+        "‡": r"\ddag{}",
         "†": r"\dag{}",
     }
 )
@@ -45,3 +48,14 @@ def markdown(text: object) -> str:
 
 def latex(text: object) -> str:
     return plain(text).translate(_LATEX)
+
+
+def listed(names: Sequence[str], last: str = "and", most: int = 8) -> str:
+    """``a, b and c``. A long list ends in a count."""
+    shown = list(names) if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"]
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def lower(title: str) -> str:
+    """A title as it stands within a sentence. Initials and Brier's name keep their capitals."""
+    return title if title[:2].isupper() or title.startswith("Brier") else title[:1].lower() + title[1:]

@@ -9,7 +9,7 @@ from mlbench.schema import Result
 
 T = TypeVar("T")
 
-
+_GAINED = [("class_weight", None)]
 _canonical = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
@@ -27,14 +27,34 @@ def data_settings(record: Result) -> dict[str, Any]:
 def task_key(record: Result) -> Hashable:
     """The question put to a model: data, subset, protocol and evaluation split."""
     data = record.dataset, record.source_hash, frozen(data_settings(record))
-    return *data, record.protocol, frozen(record.protocol_params), record.evaluate
+    protocol = {name: value for name, value in record.protocol_params.items() if value is not None}
+    return *data, record.protocol, frozen(protocol), record.evaluate
 
 
 def model_key(record: Result) -> Hashable:
     """The model with all of its settings, the order of its training rows among them."""
     features = record.features, frozen(record.feature_params)
-    settings = frozen(record.params), frozen(meta_settings(record))
-    return record.model, *settings, *features, record.tune, shuffled(record)
+    settings = frozen(model_params(record)), frozen(meta_settings(record))
+    training = record.tune and record.metric, record.calibrate, shuffled(record)
+    return record.model, model_class(record), *settings, *features, *training
+
+
+def model_params(record: Result) -> dict[str, Any]:
+    """Without the settings that our own models have gained since format 1, while these change nothing."""
+    if not (record.target_class or "").startswith("mlbench."):
+        return record.params
+    return {name: value for name, value in record.params.items() if (name, value) not in _GAINED}
+
+
+def model_class(record: Result) -> str | None:
+    """Ours are known by their names, since their modules may move."""
+    target = record.target_class
+    return target.rpartition(".")[2] if target and target.startswith("mlbench.") else target
+
+
+def model_version(record: Result) -> str | None:
+    """Of the code of a model that is not ours."""
+    return None if (version := record.environment.get("model_version")) is None else str(version)
 
 
 def meta_settings(record: Result) -> dict[str, Any]:
@@ -42,8 +62,9 @@ def meta_settings(record: Result) -> dict[str, Any]:
     return meta if isinstance(meta := record.details.get("meta"), dict) else {}
 
 
-def shuffled(record: Result) -> bool:
-    return bool(record.dataset_params.get("shuffle"))
+def shuffled(record: Result) -> bool | None:
+    """None leaves it to the data set, so it equals neither choice."""
+    return None if (shuffle := record.dataset_params.get("shuffle")) is None else bool(shuffle)
 
 
 def setup_key(record: Result) -> Hashable:
@@ -51,19 +72,21 @@ def setup_key(record: Result) -> Hashable:
     return model_key(record), record.hardware, record.threads
 
 
-def cpu(record: Result) -> str:
-    return str(record.environment.get("cpu"))
+def processors(record: Result) -> tuple[str, str]:
+    return str(record.environment.get("cpu")), str(record.environment.get("gpu"))
 
 
 def latest_runs(history: Iterable[Result]) -> list[Result]:
-    """Of one setup's records, oldest first, the last for each seed, fold and CPU, in order of seed and fold.
+    """Of one setup's records, oldest first, the last for each seed, fold and machine, by seed and fold.
 
-    A result from another CPU stays, since its times say something else. A failure gives way to any later run.
+    A result from another CPU or GPU stays, since its times differ. A failure gives way to any later run.
     """
     runs: dict[tuple[int, int], list[Result]] = {}
     for record in history:
         run = record.seed, record.fold or 0
-        kept = [old for old in runs.get(run, ()) if old.status == "ok" and cpu(old) != cpu(record)]
+        kept = [
+            old for old in runs.get(run, ()) if old.status == "ok" and processors(old) != processors(record)
+        ]
         runs[run] = [*kept, record]
     return [record for run in sorted(runs) for record in runs[run]]
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
-from mlbench.results.cases import cpu, gather, latest, model_key, task_key
+from mlbench.results.cases import gather, latest, model_class, model_key, processors, task_key
+from mlbench.results.metrics import METRICS
+from mlbench.results.naming import common_settings, differing, model_settings
 from mlbench.results.predictions import MAX_ROWS
 from mlbench.results.row import Row
-from mlbench.results.rows import Group, label, paired_p, qualify, read_tally
+from mlbench.results.rows import Group, label, metric_of, qualify, read_tally, share_units
 from mlbench.results.statistics import ALPHA, holm, mcnemar_bound
 from mlbench.results.store import Store
 from mlbench.schema import Result, UserError
@@ -22,7 +25,8 @@ class Change:
 
     ``old`` and ``new`` hold the runs that worked in both; if none did, ``old`` holds those that once worked.
     ``broken`` are the new runs that stopped working, ``fixed`` those that began to, and ``slower`` names the
-    times past the tolerance.
+    times past the tolerance. ``settings`` names those that differ, in a pair made by the model's name.
+    ``unsettled`` says that the fit got worse, but by no more than another seed might explain.
     """
 
     case: Row
@@ -32,13 +36,24 @@ class Change:
     fixed: list[Result]
     p_value: float | None = None
     slower: list[str] = field(default_factory=list)
+    settings: list[str] = field(default_factory=list)
+    unsettled: bool = False
 
     @property
     def gain(self) -> float:
-        """The new accuracy less the old."""
-        if self.old and self.new and self.old.accuracy is not None and self.new.accuracy is not None:
-            return self.new.accuracy - self.old.accuracy
+        """The new score less the old."""
+        if self.old and self.new and self.old.score is not None and self.new.score is not None:
+            return self.new.score - self.old.score
         return 0.0
+
+    @property
+    def worse(self) -> bool:
+        return METRICS[self.case.metric].sign * self.gain < 0
+
+    @property
+    def unscored(self) -> bool:
+        """Whether it has lost its score, as when a model no longer gives probabilities."""
+        return bool(self.old and self.new and self.old.score is not None and self.new.score is None)
 
     @property
     def significant(self) -> bool:
@@ -55,37 +70,47 @@ class Change:
 
     @property
     def regressed(self) -> bool:
-        return bool(self.broken or self.slower or (self.significant and self.gain < 0))
+        return bool(self.broken or self.slower or self.unscored or (self.significant and self.worse))
 
 
 @dataclass
 class Comparison:
-    """``groups`` has a row for each paired case, and ``changes`` says what became of it."""
+    """``groups`` has a row for each paired case, and ``changes`` says what became of it.
+
+    ``lost`` are those of ``only_old`` that worked, and whose case has no partner on any machine.
+    """
 
     groups: list[Group]
     changes: dict[Row, Change]
     only_old: list[Result]
     only_new: list[Result]
+    lost: list[Result]
 
 
-def compare(old: Store, new: Store, tolerance: float = TOLERANCE) -> Comparison:
+def compare(old: Store, new: Store, tolerance: float = TOLERANCE, metric: str | None = None) -> Comparison:
     """Pair each case's latest runs by settings and data, whatever code made them."""
-    before, after = latest(old.records()), latest(new.records())
+    history = new.records()
+    before, after = latest(old.records()), latest(history)
+    metrics = {task_key(task[0]): metric_of(task, metric) for task in gather(history, task_key)}
     earlier = {_case(same[0]): gather(same, _machine) for same in gather(before, _case)}
-    rerun = {(_case(record), record.hardware) for record in after}
+    renamed = _by_name(before, after)
+    rerun = {(renamed.get(_case(record), _case(record)), record.hardware) for record in after}
     groups, changes, paired = [], {}, set()
     for task in gather(after, task_key):
         group = Group()
         for runs in gather(task, lambda record: (model_key(record), _machine(record))):
             # Another hardware config stands in for this one only if it has no new runs of its own.
-            case, hardware = _case(runs[0]), runs[0].hardware
+            case, hardware = renamed.get(_case(runs[0]), _case(runs[0])), runs[0].hardware
             free = [
                 m
                 for m in earlier.get(case, [])
                 if m[0].hardware == hardware or (case, m[0].hardware) not in rerun
             ]
             if pairs := _pairs(free, runs):
-                change = _change(pairs, old, new, tolerance)
+                change = _change(pairs, old, new, tolerance, metrics[task_key(task[0])])
+                change.settings = (
+                    differing([_settings(run) for run in pairs[0]]) if case != _case(runs[0]) else []
+                )
                 changes[change.case] = change
                 group.rows.append(change.case)
                 paired |= {id(record) for pair in pairs for record in pair}
@@ -101,7 +126,35 @@ def compare(old: Store, new: Store, tolerance: float = TOLERANCE) -> Comparison:
     for change, p in zip(tested, holm(list(tested.values())), strict=True):
         change.p_value = p
     only_old, only_new = ([r for r in side if id(r) not in paired] for side in (before, after))
-    return Comparison(groups, changes, only_old, only_new)
+    covered = {_run(record) for record in before if id(record) in paired}
+    lost = [record for record in only_old if record.status == "ok" and _run(record) not in covered]
+    return Comparison(groups, changes, only_old, only_new, lost)
+
+
+def _by_name(before: list[Result], after: list[Result]) -> dict[Hashable, Hashable]:
+    """A new case's old partner, where a model has just one case without a partner on each side."""
+
+    def cases(records: list[Result]) -> dict[Hashable, set[Hashable]]:
+        named = gather(records, lambda record: (task_key(record), record.model))
+        return {(task_key(runs[0]), runs[0].model): set(map(_case, runs)) for runs in named}
+
+    olds, found = cases(before), {}
+    for name, news in cases(after).items():
+        added, gone = news - olds.get(name, set()), olds.get(name, set()) - news
+        if len(added) == len(gone) == 1:
+            found[added.pop()] = gone.pop()
+    return found
+
+
+def _settings(record: Result) -> dict[str, Any]:
+    common = {
+        k: v for k, v in common_settings(record).items() if k not in ("hardware", "threads", "cpu", "gpu")
+    }
+    return model_settings(record) | common | {"_target_": model_class(record)}
+
+
+def _run(record: Result) -> Hashable:
+    return _case(record), record.hardware, record.seed, record.fold
 
 
 def _case(record: Result) -> Hashable:
@@ -109,7 +162,7 @@ def _case(record: Result) -> Hashable:
 
 
 def _machine(record: Result) -> tuple[Hashable, ...]:
-    return record.hardware, record.threads, cpu(record)
+    return record.hardware, record.threads, processors(record)
 
 
 def _pairs(machines: list[list[Result]], runs: list[Result]) -> list[tuple[Result, Result]]:
@@ -126,19 +179,36 @@ def _pairs(machines: list[list[Result]], runs: list[Result]) -> list[tuple[Resul
     return []
 
 
-def _change(pairs: list[tuple[Result, Result]], old: Store, new: Store, tolerance: float) -> Change:
-    case = Row([b for _, b in pairs])
+def _change(
+    pairs: list[tuple[Result, Result]], old: Store, new: Store, tolerance: float, metric: str
+) -> Change:
+    both = [(a, b) for a, b in pairs if a.status == "ok" == b.status]
+    if both and Row([a for a, _ in both]).mean(metric) is None:  # as in format 1, which kept no probabilities
+        metric = "accuracy"
+    case = Row([b for _, b in pairs], metric=metric)
     broken = [b for a, b in pairs if a.status == "ok" != b.status]
     fixed = [b for a, b in pairs if a.status != "ok" == b.status]
-    both = [(a, b) for a, b in pairs if a.status == "ok" == b.status]
     if not both:
         worked = [a for a, _ in pairs if a.status == "ok"]
-        return Change(case, Row(worked) if worked else None, None, broken, fixed)
-    was, now = Row([a for a, _ in both]), Row([b for _, b in both])
+        return Change(case, Row(worked, metric=metric) if worked else None, None, broken, fixed)
+    was, now = Row([a for a, _ in both], metric=metric), Row([b for _, b in both], metric=metric)
     read_tally(was, old)
     read_tally(now, new)
-    change = Change(case, was, now, broken, fixed, paired_p(was, now))
-    if change.p_value is None and was.accuracy is not None and now.accuracy is not None:
+    share_units([was, now])
+    change = Change(case, was, now, broken, fixed)
+    if was.estimate and now.estimate:  # both learned from these very rows, so other folds are no concern
+        change.p_value = was.estimate.p_value(now.estimate, folds=False)
+        if change.worse and not change.significant and (was.estimate.one_draw or now.estimate.one_draw):
+            fits = was.estimate.p_value(now.estimate, seeds=False, folds=False)
+            change.unsettled = fits is not None and fits < ALPHA
+    if (
+        change.p_value is None
+        and not change.unscored
+        and was.accuracy is not None
+        and now.accuracy is not None
+    ):
+        for row in (case, was, now):  # without predictions, only accuracy can be tested
+            row.metric, row.score = "accuracy", row.accuracy
         change.p_value = mcnemar_bound(was.accuracy, now.accuracy, min(now.test_rows, MAX_ROWS))
     for name in () if change.untimed else TIMES:
         a, b = was.mean(name), now.mean(name)

@@ -75,6 +75,19 @@ class Metric:
         value = self.function(rows)
         return None if value is None else float(min(max(value, self.bounds[0]), self.bounds[1]))
 
+    def effects(self, rows: Coded, groups: np.ndarray | None = None) -> np.ndarray:
+        """Each row's influence. Lacking a formula, it leaves out a few batches of rows or groups in turn."""
+        if self.influence:
+            return self.influence(rows)
+        units = np.arange(len(rows.truth)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        sizes = np.bincount(batch := units % 101)
+        whole = self(rows) or 0.0
+        without = [self(rows.take(batch != i)) if len(sizes) > 1 else None for i in range(len(sizes))]
+        totals = (len(batch) - sizes) * np.array([0 if v is None else whole - v for v in without])
+        found = np.zeros(len(batch))
+        found[np.unique(batch, return_index=True)[1]] = totals - totals.mean()
+        return found
+
     @property
     def sign(self) -> int:
         """``sign * value`` is greater for the better model."""
@@ -108,11 +121,15 @@ def metric(
     return register
 
 
-def evaluate(name: str, predictions: Predictions, positive: object = None) -> float | None:
-    """One metric, or None if it needs probabilities that are missing or a class that the rows lack."""
+def named(name: str) -> Metric:
     if name not in METRICS:
         raise UserError(f"there is no metric {name!r}: choose from {', '.join(METRICS)}")
-    if not METRICS[name].needs_probabilities:
+    return METRICS[name]
+
+
+def evaluate(name: str, predictions: Predictions, positive: object = None) -> float | None:
+    """One metric, or None if it needs probabilities that are missing or a class that the rows lack."""
+    if not named(name).needs_probabilities:
         predictions = replace(predictions, probabilities=None)
     return METRICS[name](encode(predictions, positive))
 

@@ -1,11 +1,15 @@
 """What a record of format 1 lacks, derived from what it has. Its files are never rewritten."""
 
+from typing import Any
+
 import numpy as np
 
 from mlbench.results.metrics import matthews
 from mlbench.results.scores import OWN_FIELDS
 from mlbench.schema import Result
 from mlbench.schema.record import DENSE_CLASSES, confusion_cells, confusion_matrix
+
+_DETERMINISTIC = ("FuzzyARTMAP", "GaussianBayes", "KernelSVM", "NearestNeighbor")
 
 
 def upgrade(record: Result) -> None:
@@ -27,3 +31,12 @@ def upgrade(record: Result) -> None:
         "macro_f1": 2 * share / (1 + share) / classes,
         "mcc": 0.0,
     }
+
+
+def upgrade_model(record: Result, config: dict[str, Any]) -> None:
+    """The model's class is in the run's config."""
+    match config:
+        case {"model": {"_target_": str(target)} | {"target": str(target)}}:
+            record.target_class = target
+            if target.startswith("mlbench."):
+                record.randomised = target.rpartition(".")[2] not in _DETERMINISTIC

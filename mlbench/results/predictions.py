@@ -12,7 +12,7 @@ import numpy as np
 
 from mlbench.results.metrics import Coded
 from mlbench.results.record import jsonable
-from mlbench.results.statistics import RowIds
+from mlbench.results.tally import Hits, RowIds
 from mlbench.schema import Predictions, UserError
 
 MAX_ROWS = 100_000_000
@@ -71,20 +71,27 @@ def dumps(predictions: Predictions, coded: Coded) -> str:
 
 
 def loads(text: bytes, source: object) -> Predictions:
+    rows, hits = loads_coded(text, source), loads_hits(text, source)
+    ids = hits.ids.values.copy()
+    groups, times = (column and column.values.copy() for column in (hits.groups, hits.times))
+    labels = rows.classes
+    return Predictions(ids, labels[rows.truth], labels[rows.predicted], None, labels, groups, times)
+
+
+def loads_coded(text: bytes, source: object) -> Coded:
     with _opened(text, source) as data:
         labels = np.array(data["labels"])
-        truth, mistakes = (_unpack(data[name], data["rows"]) for name in ("truth", "mistakes"))
-        if labels.ndim != 1 or min(truth.min(), mistakes.min()) < 0:
-            raise ValueError("its labels are inconsistent")
-        predicted = np.where(mistakes == 0, truth, mistakes - 1)
-        ids = _ids(data["id_steps"], data["rows"]).values.copy()
-        groups, times = (
-            _ids(data[n], data["rows"]).values.copy() if n in data else None for n in ("groups", "times")
+        truth, mistakes = (
+            _unpack(data[name], data["rows"]).astype(np.intp) for name in ("truth", "mistakes")
         )
-        return Predictions(ids, labels[truth], labels[predicted], None, labels, groups, times)
+        predicted = np.where(mistakes == 0, truth, mistakes - 1)
+        if labels.ndim != 1 or not all(0 <= c.min() <= c.max() < len(labels) for c in (truth, predicted)):
+            raise ValueError("its labels are inconsistent")
+        return Coded(labels, truth, predicted)
 
 
-def loads_hits(text: bytes, source: object) -> tuple[RowIds, np.ndarray]:
-    """Each test row's id, and whether it was labelled rightly."""
+def loads_hits(text: bytes, source: object) -> Hits:
     with _opened(text, source) as data:
-        return _ids(data["id_steps"], data["rows"]), _unpack(data["mistakes"], data["rows"]) == 0
+        rows = data["rows"]
+        groups, times = (_ids(data[name], rows) if name in data else None for name in ("groups", "times"))
+        return Hits(_ids(data["id_steps"], rows), _unpack(data["mistakes"], rows) == 0, groups, times)

@@ -24,8 +24,8 @@ def save(path: Path, rows: Coded, metric: str) -> None:
         columns = _kept_columns(rows)
         arrays = {"columns": columns, "probabilities": np.take_along_axis(rows.scores, columns, axis=1)}
         chosen = METRICS.get(metric)  # its interval needs every column, so that part is worked out now
-        if chosen and chosen.needs_probabilities and chosen.influence and chosen(rows) is not None:
-            arrays[f"influence_{metric}"] = chosen.influence(rows)
+        if chosen and chosen.needs_probabilities and chosen(rows) is not None:
+            arrays[f"influence_{metric}"] = chosen.effects(rows)
     with atomic.replacing(path) as file:
         np.savez(file, allow_pickle=False, **arrays)
 

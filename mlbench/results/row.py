@@ -10,16 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from mlbench.results.cases import cpu
-from mlbench.results.labels import describe
+from mlbench.results.cases import processors
+from mlbench.results.estimate import Estimate, overlap
+from mlbench.results.metrics import METRICS
+from mlbench.results.naming import describe
 from mlbench.results.record import is_number
-from mlbench.results.statistics import ALPHA, Tally, wilson
+from mlbench.results.statistics import ALPHA, wilson
+from mlbench.results.store import Store
+from mlbench.results.tally import Tally
 from mlbench.schema import Result
+from mlbench.schema.record import confusion_cells
 
 
 def quantity(record: Result, name: str) -> float | None:
-    """A number from a record, by the name of its field or its key in ``details``."""
-    value = vars(record).get(name, record.details.get(name))
+    """A number from a record, by its field, metric or key in ``details``, such as ``stream.delay``."""
+    block, _, key = name.partition(".")
+    if key and isinstance(inner := record.details.get(block), dict):
+        value = inner.get(key)
+    else:
+        value = vars(record).get(name, record.metrics.get(name, record.details.get(name)))
     return value if is_number(value) else None
 
 
@@ -29,7 +38,11 @@ def _mean(values: Sequence[float]) -> float:
 
 @dataclass(eq=False)
 class Row:
-    """``settings`` holds those that set it apart from its neighbours. ``p_value`` is against the best row."""
+    """``settings`` holds those that set it apart from its neighbours. ``p_value`` is against the best row.
+
+    ``score``, ``spread``, ``interval`` and ``baseline`` are those of ``metric``. A row is ``unsettled`` if
+    its fit is behind the best one's by no more than other seeds might make up.
+    """
 
     records: list[Result]
     published: dict[str, float] = field(default_factory=dict)
@@ -37,6 +50,11 @@ class Row:
     tally: Tally | None = None
     best: bool = False
     p_value: float | None = None
+    unsettled: bool = False
+    metric: str = "accuracy"
+    baseline: float | None = None
+    beyond_studies: bool = False
+    store: Store | None = None
 
     @property
     def record(self) -> Result:
@@ -55,11 +73,7 @@ class Row:
     def machine(self) -> Hashable:
         """Times can be compared only where this is equal."""
         record = self.record
-        return record.hardware, record.threads, cpu(record), str(record.environment.get("gpu"))
-
-    @property
-    def beyond_studies(self) -> bool:
-        return self.record.beyond_studies
+        return record.hardware, record.threads, processors(record)
 
     @property
     def shared_machine(self) -> bool:
@@ -70,39 +84,78 @@ class Row:
         """Whether it is the best, or the paired test cannot tell it from the best."""
         return self.best or (self.p_value is not None and self.p_value >= ALPHA)
 
+    def by(self, metric: str) -> "Row":
+        """The same runs, judged by another metric."""
+        return (
+            self
+            if metric == self.metric
+            else Row(self.records, tally=self.tally, metric=metric, store=self.store)
+        )
+
     def values(self, name: str) -> list[float]:
         return [value for record in self.records if (value := quantity(record, name)) is not None]
 
     def mean(self, name: str) -> float | None:
-        """The mean over runs of a field, or of a number in ``details``."""
-        if name == "accuracy":
-            return self.accuracy
+        """The mean over runs of a field, a metric or a number in ``details``."""
+        if name in METRICS:
+            return self._pooled(self._scores(name))
         values = self.values(name)
         return _mean(values) if values else None
 
     def points(self, name: str) -> dict[float, float]:
-        """The mean over runs of a list in ``details``, by number of shots or else by step from 1."""
+        """The mean over runs of a list in ``details``, by shots, a stream's rows, or step from 1."""
         found = defaultdict(list)
         for record in self.records:
-            ys, shots = record.details.get(name), record.details.get("shots")
+            block, _, key = name.rpartition(".")
+            details = inner if isinstance(inner := record.details.get(block), dict) else record.details
+            ys, shots = details.get(key), details.get("rows" if block else "shots")
             xs = shots if isinstance(shots, list) else count(1)
             for x, y in zip(xs, ys if isinstance(ys, list) else (), strict=False):
                 if is_number(x) and is_number(y):
                     found[x].append(y)
         return {x: _mean(found[x]) for x in sorted(found)}
 
+    def _scores(self, name: str) -> list[float | None]:
+        """Each run's. A fold that lacks a class is left out for all models; any other gap voids the row."""
+        scores = [quantity(record, name) for record in self.records]
+        lacking = [record for record, score in zip(self.records, scores, strict=True) if score is None]
+        if any(name in record.baseline or record.schema_version == 1 for record in lacking):
+            return [None] * len(scores)
+        return scores
+
+    def _pooled(self, values: Sequence[float | None]) -> float | None:
+        """A larger fold weighs more, so accuracy is right answers over all answers."""
+        runs = [(v, r.n_test or 1) for v, r in zip(values, self.records, strict=True) if v is not None]
+        if len({value for value, _ in runs}) <= 1:
+            return runs[0][0] if runs else None
+        return math.fsum(value * n for value, n in runs) / sum(n for _, n in runs)
+
     @cached_property
     def accuracy(self) -> float | None:
-        """Right answers over all answers, so a larger fold weighs more."""
-        runs = [(r.accuracy, r.n_test or 1) for r in self.records if r.accuracy is not None]
-        if len(runs) <= 1:
-            return runs[0][0] if runs else None
-        return min(1.0, math.fsum(accuracy * n for accuracy, n in runs) / sum(n for _, n in runs))
+        return self.mean("accuracy")
+
+    @cached_property
+    def score(self) -> float | None:
+        return self.mean(self.metric)
+
+    def own_baseline(self) -> float | None:
+        """On a stream, accuracy has two baselines, and the better one counts."""
+        if self.metric == "accuracy":
+            online = [self.mean(f"stream.{name}_accuracy") for name in ("no_change", "majority")]
+            if known := [value for value in online if value is not None]:
+                return max(known)
+        return self._pooled([record.baseline.get(self.metric) for record in self.records])
+
+    @property
+    def beats_baseline(self) -> bool | None:
+        if self.score is None or self.baseline is None:
+            return None
+        return METRICS[self.metric].sign * (self.score - self.baseline) > 1e-9
 
     @cached_property
     def spread(self) -> float | None:
-        """The sample standard deviation of the runs' accuracies."""
-        values = self.values("accuracy")
+        """The sample standard deviation of the runs' scores."""
+        values = [value for value in self._scores(self.metric) if value is not None]
         return float(np.std(values, ddof=1)) if len(values) > 1 else None
 
     @cached_property
@@ -115,17 +168,59 @@ class Row:
             by_seed[record.seed] += record.n_test or 0
         return max(by_seed.values())
 
+    @property
+    def lacks_groups(self) -> bool:
+        """Whether its rows belong to groups that were not stored, as in format 1."""
+        named = any(r.schema_version == 1 and r.dataset_params.get("group") for r in self.records)
+        return named and not (self.tally and self.tally.units)
+
+    @cached_property
+    def estimate(self) -> Estimate | None:
+        store, metric = self.store, METRICS[self.metric]
+        if not (store and self.tally) or self.score is None or self.lacks_groups:
+            return None
+        return Estimate(
+            metric,
+            self.records,
+            self._scores(self.metric),
+            self.tally,
+            lambda i: store.influence(self.records[i], metric),
+            self._class_shares,
+        )
+
     @cached_property
     def interval(self) -> tuple[float, float] | None:
-        return wilson(self.accuracy, self.test_rows) if self.accuracy is not None and self.test_rows else None
+        if self.estimate:
+            return self.estimate.interval()
+        facts = self.record.data_facts
+        dependent = self.lacks_groups or facts.get("group") or facts.get("time")
+        if self.metric != "accuracy" or self.score is None or not self.test_rows or dependent:
+            return None
+        return wilson(self.score, self.test_rows / overlap(self.records))
+
+    def _class_shares(self) -> np.ndarray:
+        sizes: Counter[str] = Counter()
+        for (truth, _), n in self.confusion_cells().items():
+            sizes[truth] += n
+        return np.array([n / sizes.total() for n in sizes.values()] or [1.0])
+
+    def classes(self) -> list[str]:
+        widest_first = sorted((r.classes for r in self.records if r.classes), key=len, reverse=True)
+        return list(dict.fromkeys(name for classes in widest_first for name in classes))
+
+    def confusion_cells(self) -> Counter[tuple[str, str]]:
+        """The rows of each (true class, predicted class) that has any, added up over the runs."""
+        total: Counter[tuple[str, str]] = Counter()
+        for record in self.records:
+            if record.classes and record.confusion:
+                for i, j, n in confusion_cells(record.confusion):
+                    total[record.classes[i], record.classes[j]] += n
+        return +total
 
     def confusion(self) -> tuple[list[str], np.ndarray]:
         """The classes, and the runs' confusion matrices added up."""
-        runs = [(r.classes, r.confusion) for r in self.records if r.classes and r.confusion]
-        widest_first = sorted((classes for classes, _ in runs), key=len, reverse=True)
-        place = {name: i for i, name in enumerate(dict.fromkeys(c for cs in widest_first for c in cs))}
-        total = np.zeros((len(place), len(place)))
-        for classes, confusion in runs:
-            places = [place[name] for name in classes]
-            total[np.ix_(places, places)] += np.array(confusion, dtype=float)
-        return list(place), total.clip(max=2**62).astype(np.int64)
+        place = {name: i for i, name in enumerate(self.classes())}
+        total = np.zeros((len(place), len(place)), np.int64)
+        for (truth, predicted), n in self.confusion_cells().items():
+            total[place[truth], place[predicted]] = min(n, 2**62)
+        return list(place), total

@@ -2,28 +2,39 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from mlbench.results.cases import cpu, data_settings, gather, latest_runs, setup_key, shuffled, task_key
-from mlbench.results.labels import data_name, describe, differing, distinguishing, span
+from mlbench.results.cases import (
+    data_settings,
+    gather,
+    latest_runs,
+    model_version,
+    processors,
+    setup_key,
+    shuffled,
+    task_key,
+)
+from mlbench.results.metrics import METRICS, named
+from mlbench.results.naming import data_name, describe, differing, distinguishing, span
 from mlbench.results.record import is_number
 from mlbench.results.row import Row
-from mlbench.results.statistics import holm, mcnemar, tally
+from mlbench.results.statistics import ALPHA, holm
 from mlbench.results.store import Store
+from mlbench.results.tally import tally
 from mlbench.schema import Result, UserError
 
-SCORES = ("accuracy", "balanced_accuracy", "macro_f1")
+STUDIES = ("circle_in_square", "figure6", "frontier", "paradigms", "vigilance")
 MACHINE_COSTS = ("train_seconds", "test_seconds", "latency_ms", "peak_memory_mb")
-SORTS = (*SCORES, "parameters", "model_bytes", *MACHINE_COSTS)
+SORTS = (*METRICS, "parameters", "model_bytes", *MACHINE_COSTS)
 
 
 @dataclass(eq=False)
 class Group:
     """Rows with the same data, subset, test rows, protocol and evaluation split.
 
-    ``rows`` are the cases that ran, those beyond the studies last. ``qualifier`` is whatever the title needs
-    to tell this group from others on the same data set, and ``problems`` names predictions that are damaged.
+    ``rows`` are the cases that ran. ``qualifier`` is whatever the title needs to tell this group from others
+    on the same data set, and ``problems`` names predictions that are damaged.
     """
 
     rows: list[Row] = field(default_factory=list)
@@ -34,6 +45,21 @@ class Group:
     @property
     def record(self) -> Result:
         return (self.rows or self.failures)[0].record
+
+    @property
+    def metric(self) -> str:
+        return (self.rows or self.failures)[0].metric
+
+    @property
+    def baseline(self) -> float | None:
+        return self.rows[0].baseline if self.rows else None
+
+    @property
+    def best(self) -> Row | None:
+        """The first of the rows with the best score."""
+        scored = [row for row in self.rows if row.score is not None]
+        sign = METRICS[self.metric].sign
+        return max(scored, key=lambda row: (sign * (row.score or 0), row.best), default=None)
 
     @property
     def dataset(self) -> str:
@@ -58,28 +84,47 @@ class Group:
         return gather(self.rows, lambda row: row.machine)
 
 
-def rows(records: Iterable[Result], store: Store | None, sort: str | None = None) -> list[Group]:
-    """Each case's latest record, folded, grouped, labelled and tested. ``records`` come oldest first."""
+def rows(
+    records: Iterable[Result], store: Store | None, sort: str | None = None, metric: str | None = None
+) -> list[Group]:
+    """Each case's latest record, folded, grouped, labelled and tested. ``records`` come oldest first.
+
+    Unless ``metric`` says otherwise, a data set's groups go by the metric of its last run.
+    """
     if sort is not None and sort not in SORTS:
         raise UserError(f"cannot sort by {sort!r}: choose from {', '.join(SORTS)}")
     groups = []
     for task in gather(records, task_key):
         folded = [row for history in gather(task, setup_key) for row in _fold(history)]
+        chosen = metric_of(task, metric)
+        studied = any(record.published or record.experiment in STUDIES for record in task)
+        for row in folded:
+            row.metric, row.beyond_studies = chosen, studied and row.record.beyond_studies
         label(folded)
         groups += _split(_in_reading_order(folded), store)
     for group in groups:
+        _set_baseline(group)
         _test(group)
-        _sort(group, sort)
+        order(group, sort or (None if group.metric == "accuracy" else group.metric))
     qualify(groups)
     return groups
 
 
+def metric_of(records: list[Result], asked: str | None = None) -> str:
+    if asked:
+        return named(asked).name
+    return records[-1].metric if records[-1].metric in METRICS else "accuracy"
+
+
 def _fold(history: list[Result]) -> list[Row]:
-    """A row of the runs that worked on each CPU, and one for each reason why others did not."""
+    """A row of the runs that worked for each machine and version, and one for each reason for failing."""
+
+    def outcome(run: Result) -> Hashable:
+        return (processors(run), model_version(run)) if run.status == "ok" else (run.status, run.error)
+
     # A case keeps its published figures when it is run again outside the experiment that carries them.
     published = {name: value for record in history for name, value in record.published.items()}
-    outcomes = gather(latest_runs(history), lambda r: cpu(r) if r.status == "ok" else (r.status, r.error))
-    return [Row(records, published) for records in outcomes]
+    return [Row(records, published) for records in gather(latest_runs(history), outcome)]
 
 
 def label(folded: list[Row]) -> None:
@@ -100,7 +145,15 @@ def read_tally(row: Row, store: Store | None) -> None:
     """Give a row its tally, if all of its runs have predictions."""
     hits = [store.hits(record.id) for record in row.records] if store else []
     if hits and all(hits):
-        row.tally = tally([each for each in hits if each])
+        row.tally, row.store = tally([each for each in hits if each]), store
+
+
+def share_units(alike: list[Row]) -> None:
+    """Format 1 stored no groups or times, so its rows borrow those of newer runs on the same test rows."""
+    known = {row.tally.rows: row.tally.units for row in alike if row.tally and row.tally.units}
+    for row in alike:
+        if row.tally and row.tally.rows in known:
+            row.tally = replace(row.tally, units=known[row.tally.rows])
 
 
 def _split(folded: list[Row], store: Store | None) -> list[Group]:
@@ -121,7 +174,9 @@ def _split(folded: list[Row], store: Store | None) -> list[Group]:
         except UserError as error:
             problems.append(str(error))
         runs: dict[Hashable, Hashable] = {(r.seed, r.fold, shuffled(r)): r.data_hash for r in row.records}
-        sizes = row.test_rows, frozenset(record.n_train for record in row.records)
+        # Average precision is another question for another positive class.
+        positive = {r.positive for r in row.records} - {None} if row.metric == "average_precision" else ()
+        sizes = row.test_rows, frozenset(record.n_train for record in row.records), frozenset(positive)
         data = frozenset(runs.values()), sizes
         if data not in by_data:
             others = by_test_rows[row.tally.rows, sizes] if row.tally else []
@@ -140,32 +195,61 @@ def _split(folded: list[Row], store: Store | None) -> list[Group]:
     return groups
 
 
-def paired_p(first: Row, second: Row) -> float | None:
-    """McNemar's p-value, if both rows have predictions for the same test rows."""
-    a, b = first.tally, second.tally
-    return mcnemar(a.right, b.right) if a and b and a.rows == b.rows else None
+def paired_p(first: Row, second: Row, fits: bool = False) -> float | None:
+    """The p-value that two rows score the same, if both have predictions for the same test rows.
+
+    With ``fits``, it is about these fitted models, whatever other seeds or training rows would give.
+    """
+    a, b = first.estimate, second.estimate
+    return a.p_value(b, seeds=not fits, folds=not fits) if a and b else None
+
+
+def _set_baseline(group: Group) -> None:
+    """One for the table, from a record that measured it rather than one upgraded from format 1."""
+    newest_first = sorted(group.rows, key=lambda row: -min(r.schema_version for r in row.records))
+    baseline = next((value for row in newest_first if (value := row.own_baseline()) is not None), None)
+    for row in group.rows:
+        row.baseline = baseline
 
 
 def _test(group: Group) -> None:
-    """Test every row against the most accurate."""
-    scored = [row for row in group.rows if row.accuracy is not None]
-    if len(scored) < 2:
+    """Test every row against the best."""
+    share_units(group.rows)
+    for row in group.rows:
+        try:
+            row.interval  # noqa: B018  (reads the probabilities, which may be damaged)
+        except UserError as error:
+            row.estimate = None
+            group.problems.append(str(error))
+    if (best := group.best) is None:
         return
-    best = max(scored, key=lambda row: row.accuracy or 0)
-    tests = {row: p for row in scored if row is not best and (p := paired_p(best, row)) is not None}
+    tests = {row: p for row in group.rows if row is not best and (p := paired_p(best, row)) is not None}
     best.best = bool(tests)
     for row, p in zip(tests, holm(list(tests.values())), strict=True):
         row.p_value = p
+    single = {row for row in (best, *tests) if row.estimate and row.estimate.one_draw}
+    if single:
+        fitted = [paired_p(best, row, fits=True) or 0.0 for row in tests]
+        for row, p in zip(tests, holm(fitted), strict=True):
+            row.unsettled = row.tied and p < ALPHA and bool(single & {row, best})
 
 
-def _sort(group: Group, sort: str | None) -> None:
+def order(group: Group, sort: str | None, whole: bool = False) -> None:
+    """Put the best first, or with no ``sort`` only the rows beyond the studies last.
+
+    Times are sorted for each kind of hardware, unless the table is to be sorted ``whole``.
+    """
+    if sort is None:
+        group.rows.sort(key=lambda row: row.beyond_studies)
+        return
+    sign = -METRICS[sort].sign if sort in METRICS else 1
+
     def rank(row: Row) -> tuple[bool, float]:
-        value = row.mean(sort) if sort else None
-        return value is None, (value or 0) * (-1 if sort in SCORES else 1)
+        value = row.mean(sort)
+        return value is None, sign * (value or 0)
 
-    parts = group.by_machine() if sort in MACHINE_COSTS else [group.rows]
-    ranked = [row for part in parts for row in sorted(part, key=rank)]
-    group.rows = sorted(ranked, key=lambda row: row.beyond_studies)
+    parts = group.by_machine() if sort in MACHINE_COSTS and not whole else [group.rows]
+    group.rows = [row for part in parts for row in sorted(part, key=rank)]
 
 
 def qualify(groups: list[Group]) -> None:
@@ -181,6 +265,7 @@ def qualify(groups: list[Group]) -> None:
         lambda group: {"seed": span(record.seed for record in runs(group))},
         lambda group: {"fold": span(r.fold for r in runs(group) if r.fold is not None) or None},
         lambda group: {"n_train": group.record.n_train},
+        lambda group: {"positive": group.record.positive},
         lambda group: {"data": (group.record.data_hash or "")[:8] or None},
     ]
     for mark in marks:

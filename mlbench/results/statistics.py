@@ -1,10 +1,10 @@
-"""Intervals and paired tests over test rows. docs/statistics.md gives the reasoning."""
+"""Intervals and tests from summary numbers. docs/statistics.md gives the reasoning.
 
-import hashlib
+scipy.stats takes longer to import than a report takes to print, so the distributions are scipy.special's.
+"""
+
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -12,47 +12,29 @@ ALPHA = 0.05
 _Z = 1.959963984540054  # the normal distribution's 97.5% point
 
 
-def wilson(accuracy: float, n: int) -> tuple[float, float]:
-    """Wilson's 95% interval for an accuracy measured on ``n`` rows."""
-    pull = _Z * _Z / n
-    centre = (accuracy + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * accuracy * (1 - accuracy) + pull * pull / 4) / (1 + pull)
-    return max(0.0, min(accuracy, centre - half)), min(1.0, max(accuracy, centre + half))
+def quantile(df: float) -> float:
+    """The 97.5% point of Student's t."""
+    if math.isinf(df):
+        return _Z
+    from scipy.special import stdtrit
+
+    return float(stdtrit(df, 1 - ALPHA / 2))
 
 
-@dataclass(frozen=True, eq=False)
-class RowIds:
-    """A run's test ids. Runs over the same rows share one of these, and so the work of sorting them."""
+def t_test(difference: float, variance: float, df: float) -> float:
+    from scipy.special import stdtr
 
-    values: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Tally:
-    """The share of right predictions for each distinct test row. Equal ``rows`` mean the same test rows."""
-
-    rows: bytes
-    right: np.ndarray
+    if abs(difference) < 1e-12:
+        return 1.0
+    return float(2 * stdtr(df, -abs(difference) / math.sqrt(variance))) if variance > 0 else 0.0
 
 
-@lru_cache(maxsize=4)
-def _distinct(runs: tuple[RowIds, ...]) -> tuple[bytes, np.ndarray, np.ndarray | None]:
-    """A digest of the distinct ids, the order that sorts all ids, and where each starts if any repeat."""
-    ids = np.concatenate([run.values for run in runs])
-    order = ids.argsort(kind="stable")
-    ids.sort(kind="stable")
-    new = np.append(True, ids[1:] != ids[:-1])
-    starts = None if new.all() else np.flatnonzero(new)
-    return hashlib.sha256((ids if starts is None else ids[starts]).data).digest(), order, starts
-
-
-def tally(hits: Sequence[tuple[RowIds, np.ndarray]]) -> Tally:
-    """Fold runs, each given as (ids, right), so that a test row counts once however often it occurs."""
-    rows, order, starts = _distinct(tuple(ids for ids, _ in hits))
-    right = np.concatenate([right for _, right in hits]).take(order)
-    if starts is not None:
-        right = np.add.reduceat(right, starts, dtype=np.int32) / np.diff(starts, append=len(right))
-    return Tally(rows, right)
+def wilson(share: float, n: float, z: float = _Z) -> tuple[float, float]:
+    """Wilson's 95% interval for a share of ``n`` rows."""
+    pull = z * z / n
+    centre = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull * pull / 4) / (1 + pull)
+    return max(0.0, min(share, centre - half)), min(1.0, max(share, centre + half))
 
 
 def mcnemar(first: np.ndarray, second: np.ndarray) -> float:
@@ -82,15 +64,9 @@ def mcnemar_bound(first: float, second: float, n: int) -> float:
 
 def _sign_test(k: int, n: int) -> float:
     """Twice the chance of at most ``k`` heads in ``n`` fair tosses."""
-    if 2 * k + 1 >= n:
-        return 1.0
-    term = math.exp(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1) - n * math.log(2))
-    tail = 0.0
-    while term > tail * 1e-12:
-        tail += term
-        term *= k / (n - k + 1)
-        k -= 1
-    return min(1.0, 2 * tail)
+    from scipy.special import betainc
+
+    return 1.0 if 2 * k + 1 >= n else float(2 * betainc(n - k, k + 1, 0.5))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -99,3 +75,32 @@ def holm(p_values: Sequence[float]) -> list[float]:
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         adjusted[index] = floor = min(1.0, max(floor, (len(p_values) - rank) * p_values[index]))
     return adjusted
+
+
+def average_ranks(values: np.ndarray) -> np.ndarray:
+    """1 for the least. Equal values share the mean of their ranks."""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
+
+
+def friedman(ranks: np.ndarray) -> float:
+    """The p-value of Friedman's test, corrected for ties, from ranks of shape (data sets, models)."""
+    from scipy.special import chdtrc
+
+    centred, df = ranks - ranks.mean(), ranks.shape[1] - 1
+    spread = np.square(centred).sum()
+    return float(chdtrc(df, df * np.square(centred.sum(axis=0)).sum() / spread)) if spread else 1.0
+
+
+def wilcoxon(differences: np.ndarray) -> float:
+    """The two-sided p-value of the signed-rank test, exact for the same samples as in scipy."""
+    kept = differences[differences != 0]
+    ranks = average_ranks(np.abs(kept))
+    lesser = min(ranks[kept > 0].sum(), ranks[kept < 0].sum())
+    if len(differences) > (50 if len(set(ranks)) == len(differences) else 13):
+        return t_test(ranks.sum() / 2 - lesser, ranks @ ranks / 4, math.inf)
+    chances = np.zeros(int(2 * ranks.sum()) + 1)  # of each sum of ranks, in halves
+    chances[0] = 1
+    for step in (2 * ranks).astype(int):
+        chances = (chances + np.roll(chances, step)) / 2
+    return min(1.0, float(2 * chances[: int(2 * lesser) + 1].sum()))

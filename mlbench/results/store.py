@@ -23,10 +23,12 @@ from mlbench.results import predictions as predictions_file
 from mlbench.results import probabilities as probabilities_file
 from mlbench.results import record as record_file
 from mlbench.results.cases import latest
-from mlbench.results.metrics import encode
+from mlbench.results.metrics import Metric, encode, position
+from mlbench.results.migration import upgrade_model
 from mlbench.results.spreadsheet import COLUMNS, record_row, to_csv
-from mlbench.results.statistics import RowIds
+from mlbench.results.tally import Hits
 from mlbench.schema import Predictions, Result, UserError
+from mlbench.schema.record import DENSE_CLASSES
 
 __all__ = ["Store", "latest"]
 
@@ -119,10 +121,39 @@ class Store:
         chances = probabilities_file.load(*self._file(id, probabilities_file.NAME), shape)
         return replace(said, probabilities=chances, classes=None if chances is None else said.classes)
 
-    def hits(self, id: str) -> tuple[RowIds, np.ndarray] | None:
+    def hits(self, id: str) -> Hits | None:
         """Each test row's id and whether it was labelled rightly: much quicker than ``predictions``."""
         path, text = self._file(id, "predictions.json")
         return None if text is None else predictions_file.loads_hits(text, path)
+
+    def influence(self, record: Result, metric: Metric) -> np.ndarray | None:
+        """Each test row's effect on a metric, if the run kept what that takes."""
+        path, text = self._file(record.id, "predictions.json")
+        if text is None:
+            return None
+        rows = predictions_file.loads_coded(text, path)
+        shape = len(rows.truth), len(rows.classes)
+        if metric.needs_probabilities:
+            file = self._file(record.id, probabilities_file.NAME)
+            if shape[1] > DENSE_CLASSES:
+                return probabilities_file.stored_influence(*file, metric.name, shape[0])
+            chances = probabilities_file.load(*file, shape)
+            rows = replace(rows, probabilities=chances, positive=position(record.positive, rows.classes))
+            if chances is None:
+                return None
+        groups = None if metric.influence else predictions_file.loads_hits(text, path).groups
+        return metric.effects(rows, groups and groups.values)
+
+    def config(self, id: str) -> dict[str, Any]:
+        """The run's resolved config; empty if it is missing or cannot be read."""
+        import yaml
+
+        try:
+            loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+            config = yaml.load(self._file(id, "config.yaml")[1] or b"", loader)
+        except (yaml.YAMLError, ValueError):
+            return {}
+        return config if isinstance(config, dict) else {}
 
     def in_memory(self) -> "Store":
         """A copy for reading, which still works once the folder is gone."""
@@ -167,6 +198,8 @@ class Store:
                 if text is not None:
                     records.append(record_file.loads(text, path))
                     records[-1].id = id  # the folder may have been renamed
+                    if records[-1].schema_version == 1:
+                        upgrade_model(records[-1], self.config(id))
             except UserError as error:
                 problems.append(str(error))
         return records, problems

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from mlbench.results.store import Store
 from tests.results.made import ENVIRONMENT, add
+from tests.results.test_metrics import drawn
 
 NEWER = {"environment": ENVIRONMENT | {"code_version": "2"}, "identity": "other"}
 OTHER_CPU = {"environment": {"cpu": "Another CPU"}, "threads": 8}
@@ -69,7 +72,7 @@ def test_the_tolerance(compare, old, new, tolerance, status):
 
 @pytest.mark.parametrize(
     "other",
-    [{"params": {"k": 1}}, {"seed": 1}, {"source_hash": "x"}, {"data_hash": "x"}, {"evaluate": "validation"}],
+    [{"model": "other"}, {"seed": 1}, {"source_hash": "x"}, {"data_hash": "x"}, {"evaluate": "validation"}],
 )
 def test_pairing_nothing_is_an_error(compare, old, new, other):
     add(old)
@@ -85,9 +88,45 @@ def test_unpaired_runs_are_listed_and_only_the_latest_count(compare, old, new):
     add(new, status="failed")
     add(new)
     add(new, wrong=range(50), seed=1)
-    status, text = compare()
+    status, text = compare("--allow-missing")
     assert status == 0
-    assert "gone data old 1 m data new 1 Cases paired: 1. Regressed: 0." in text
+    assert text.endswith("gone data old 1 m data new 1 Cases paired: 1. Regressed: 0.")
+    status, text = compare()
+    assert status == 1
+    assert "lost their partner: 1." in text
+
+
+@pytest.mark.parametrize(("wrong", "status"), [(10, 0), (67, 1)])
+def test_a_changed_default_is_paired_by_the_models_name(compare, old, new, wrong, status):
+    add(old, wrong=range(10), params={"k": 1, "same": 0})
+    add(new, wrong=range(wrong), params={"k": 2, "same": 0})
+    found, text = compare()
+    assert (found, "changed: k " in text) == (status, True)
+
+
+def test_an_ambiguous_name_pairs_nothing_and_fails(compare, old, new):
+    for store, values in ((old, (0, 1)), (new, (0, 2, 3))):
+        for k in values:
+            add(store, params={"k": k})
+    status, text = compare()
+    assert (status, "Cases paired: 1." in text) == (1, True)
+
+
+def test_the_metric_decides(compare, old, new):
+    good = drawn([0, 1], 400)
+    add(old, said=good)
+    add(new, said=replace(good, probabilities=0.5 + (good.probabilities - 0.5) / 100), metric="brier")
+    status, text = compare()
+    assert (status, "REGRESSION: Brier score rose" in text) == (1, True)
+    assert compare("--metric", "accuracy")[0] == 0
+    add(new, said=replace(good, probabilities=None), metric="brier")
+    assert "REGRESSION: no Brier score any more" in compare()[1]
+
+
+def test_old_runs_without_probabilities_are_compared_by_accuracy(compare, old, new):
+    add(old, n=120, schema_version=1)
+    add(new, said=drawn(["a", "b"]), metric="roc_auc")
+    assert "REGRESSION: accuracy fell" in compare()[1]
 
 
 def test_repeats_add_no_evidence_but_folds_do(compare, old, new):

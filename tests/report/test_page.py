@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from mlbench.report.axes import accuracy_axis, axis
-from mlbench.report.charts import pareto_charts
+from mlbench.report.axes import axis, score_axis
+from mlbench.report.charts import Looks, pareto_charts
 from mlbench.report.render import render
 from mlbench.report.text import plain
 from mlbench.results.rows import rows
@@ -13,7 +13,7 @@ from tests.report.browser import Browser
 from tests.results.made import add
 
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="70" height="9"><script>top.ran=1</script></svg>'
-FIRST_TABLE = "#part-1 .scroll:first-of-type"
+FIRST_TABLE = "#part-1 > .scroll:first-of-type"
 
 
 @pytest.fixture(scope="module")
@@ -56,21 +56,21 @@ def test_a_class_named_script_is_text(browser, hostile):
     ]
 
 
-def test_a_click_sorts_by_value_within_each_part(browser):
+def test_a_click_sorts_by_value_over_the_whole_table(browser):
     column = browser.texts(f"{FIRST_TABLE} thead th").index("Train") + 1
-    ascending = ["250 ms", "†1.00 s", "2.00 s", "12.0 s", "30.0 s"]
+    ascending = ["250 ms", "†1.00 s", "2.00 s", "12.0 s", "30.0 s", "100 s"]
     for expected in (ascending, ascending[::-1]):
         browser.point(f"{FIRST_TABLE} thead th:nth-child({column})", click=True)
-        assert browser.texts(f"{FIRST_TABLE} td:nth-child({column})") == [*expected, "100 s"]
+        assert browser.texts(f"{FIRST_TABLE} td:nth-child({column})") == expected
     browser.point(f"{FIRST_TABLE} thead th", click=True)
-    assert browser.texts(f"{FIRST_TABLE} td:first-child")[2:5] == ["artmap_euclidean", "kmeans", "svm"]
+    assert browser.texts(f"{FIRST_TABLE} td:first-child")[3:] == ["artmap_gradient_voting‡", "kmeans", "svm"]
 
 
 def test_pointing_at_a_mark_shows_its_details(browser):
     browser.point(".pareto .mark[aria-label^=kmeans]")
     assert browser.value("tip.hidden") is False
     assert browser.texts("#tip")[0].startswith(
-        "kmeans\nAccuracy: 59.00% (49.20–68.13)\nTraining time: 30.0 s"
+        "kmeans\nAccuracy: 59.00% (49.15–68.18)\nTraining time: 30.0 s"
     )
     browser.point("h1")
     assert browser.value("tip.hidden") is True
@@ -84,7 +84,7 @@ def test_the_page_has_its_curves_matrices_and_method(browser):
         "Accuracy against classes learned",
         "Accuracy against rows per class",
     ]
-    assert browser.texts(".matrix td")[1:10] == ["32", "·", "1", "1", "33", "·", "·", "·", "33"]
+    assert browser.texts(".matrix td")[:9] == ["32", "·", "1", "1", "33", "·", "·", "·", "33"]
     assert "Some CPU, 2 threads, hardware=auto" in browser.texts("#method dd")
 
 
@@ -102,7 +102,7 @@ def test_the_front_is_marked_and_times_are_charted_by_machine(store):
     add(store, "good", range(1), train_seconds=9.0)
     add(store, "elsewhere", train_seconds=0.01, threads=64)
     (group,) = rows(store.records(), store)
-    here, there, *_, size = pareto_charts(group, {row.model: 0 for row in group.rows})
+    here, there, *_, size = pareto_charts(group, Looks(group.rows))
     quick, beaten, good = here.marks
     assert [mark.faint for mark in here.marks] == [False, True, False]
     assert quick.x < beaten.x < good.x
@@ -123,7 +123,10 @@ def test_many_classes_get_their_commonest_mistakes(store):
     "values", [[0], [1], [0, 1], [0.5, 0.993], [0.9691, 0.9692], [0, 1e-6, 0.9], [0.5, 0.5]]
 )
 def test_an_axis_holds_its_values_and_has_ticks(values):
-    for each in (axis("", values, str), accuracy_axis(values), accuracy_axis(values, spread_errors=True)):
+    for each in (
+        axis("", values, str),
+        *(score_axis(values, m, n) for m in ("accuracy", "brier") for n in (0, 1000)),
+    ):
         assert 1 <= len(each.ticks) <= 7
         assert all(0 < each.place(value) < 1 for value in values)
         assert all(-1e-9 <= each.place(tick) <= 1 + 1e-9 for tick, _ in each.ticks)

@@ -1,12 +1,18 @@
 import statistics
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from scipy import stats
 
-from mlbench.results.rows import rows
+from mlbench.results.estimate import FOLD_OVERLAP
+from mlbench.results.metrics import METRICS, encode
+from mlbench.results.rows import paired_p, rows
+from mlbench.results.statistics import wilson as ours
 from mlbench.results.store import Store
 from mlbench.schema import UserError
-from tests.results.made import add
+from tests.results.made import ENVIRONMENT, add, predicted
+from tests.results.test_metrics import drawn
 
 
 @pytest.fixture
@@ -32,7 +38,10 @@ def test_seeds_fold_into_one_row_and_add_no_test_rows(store):
         add(store, wrong=range(wrong), seed=seed, train_seconds=seed + 1.0)
     ((row,),) = (group.rows for group in grouped(store))
     assert (row.accuracy, row.spread) == pytest.approx((0.9, statistics.stdev([0.92, 0.9, 0.88])))
-    assert (row.interval, row.mean("train_seconds")) == (wilson(90, 100), 2)
+    assert (row.interval, row.mean("train_seconds")) == (pytest.approx((0.816, 0.948), abs=1e-3), 2)
+    for seed in range(3):
+        add(store, wrong=range(10), seed=seed)
+    assert grouped(store)[0].rows[0].interval == wilson(90, 100)
     assert rows(store.records(), None)[0].rows[0].interval == wilson(90, 100)
 
 
@@ -41,7 +50,8 @@ def test_folds_add_test_rows_and_repeated_folds_do_not(store):
         for fold, ids in enumerate(halves):
             add(store, wrong=range(5), n=len(ids), ids=ids, seed=seed, fold=fold, data_hash=f"{seed}{fold}")
     row = grouped(store)[0].rows[0]
-    assert (row.accuracy, row.interval) == (pytest.approx(0.9), wilson(90, 100))
+    assert (row.accuracy, row.test_rows) == (pytest.approx(0.9), 100)
+    assert row.interval == pytest.approx(ours(0.9, 100 / FOLD_OVERLAP))
     assert row.confusion()[1].sum() == 200
 
 
@@ -158,10 +168,13 @@ def test_an_unknown_sort_is_refused(store):
         grouped(store, "f1")
 
 
-def test_rows_beyond_the_studies_come_last_even_when_best(store):
+def test_rows_beyond_the_studies_come_last_only_in_a_study_and_unsorted(store):
     add(store, "new", beyond_studies=True)
     add(store, "old", wrong=range(9))
-    assert labels(store, "accuracy") == [["old", "new"]]
+    assert labels(store) == [["new", "old"]]
+    add(store, "old", wrong=range(9), experiment="frontier")
+    assert labels(store) == [["old", "new"]]
+    assert labels(store, "accuracy") == [["new", "old"]]
 
 
 def test_labels_hold_just_the_settings_that_differ(store):
@@ -202,3 +215,86 @@ def test_confusion_matrices_are_added_by_class_name(store):
     add(store, n=3, labels=("a", "b", "c"), wrong=[0], seed=1)
     classes, counts = grouped(store)[0].rows[0].confusion()
     assert (classes, counts.tolist()) == (["a", "b", "c"], [[0, 1, 0], [0, 2, 0], [0, 0, 2]])
+
+
+OTHER_CASES = {
+    "m shuffle=false": {"dataset_params": {"shuffle": False}, "data_hash": "in order"},
+    "m _target_=mine.Other": {"target_class": "mine.Other"},
+    "m calibrate=true": {"calibrate": True},
+    "m gpu=H100": {"environment": ENVIRONMENT | {"gpu": "H100"}},
+}
+
+
+@pytest.mark.parametrize("label", OTHER_CASES)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_another_case_is_neither_replaced_nor_pooled(store, label, seed):
+    add(store, dataset_params={"shuffle": None})
+    add(store, wrong=[0], seed=seed, **OTHER_CASES[label])
+    assert [(row.label, row.accuracy) for row in grouped(store)[0].rows] == [("m", 1), (label, 0.99)]
+
+
+def test_two_versions_of_a_users_model_are_never_pooled(store):
+    for seed, version in [(0, "a"), (1, "a"), (0, "b"), (2, "b")]:
+        add(store, wrong=range(10 * (version == "b")), seed=seed, environment={"model_version": version})
+    found = [(row.label, row.accuracy, len(row.records)) for row in grouped(store)[0].rows]
+    assert found == [("m version=a", 1, 1), ("m version=b", 0.9, 2)]
+
+
+def test_settings_gained_since_format_1_do_not_make_another_case(store):
+    add(store, target_class="mlbench.models.old.Forest", dataset_params={"folds": None})
+    gained = {"params": {"class_weight": None}, "protocol_params": {"classes_per_step": None}}
+    add(store, target_class="mlbench.models.new.Forest", dataset_params={"time": None}, seed=1, **gained)
+    assert [len(row.records) for group in grouped(store) for row in group.rows] == [2]
+
+
+def test_the_last_runs_metric_decides_the_score_the_test_and_the_order(store):
+    good = drawn([0, 1], 400)
+    timid = replace(good, probabilities=0.5 + (good.probabilities - 0.5) / 100)
+    add(store, "timid", said=timid)
+    add(store, "labels", said=replace(good, probabilities=None))
+    add(store, "good", said=good, metric="log_loss")
+    first, second, third = grouped(store)[0].rows
+    assert [row.model for row in (first, second, third)] == ["good", "timid", "labels"]
+    assert first.interval[0] < first.score == first.record.metrics["log_loss"] < first.interval[1]
+    assert (first.tied, second.tied, second.p_value < 0.001) == (True, False, True)
+    assert (first.beats_baseline, second.beats_baseline, third.beats_baseline) == (True, False, None)
+    assert (third.score, third.interval, third.p_value) == (None, None, None)
+    assert all(row.tied for row in rows(store.records(), store, metric="accuracy")[0].rows)
+
+
+def test_stored_groups_are_the_unit_and_format_1_borrows_them_or_claims_nothing(store):
+    said, named = predicted(range(20), 200), {"dataset_params": {"group": "patient"}}
+    add(store, "old", said=said, schema_version=1, **named)
+    assert grouped(store)[0].rows[0].interval is None
+    add(store, "new", said=replace(predicted((), 200), groups=np.arange(200) // 20), **named)
+    old, new = grouped(store)[0].rows
+    assert (old.tied, old.interval[0] < 0.7, new.interval[0] < 0.8) == (True, True, True)
+
+
+def test_one_run_of_a_randomised_model_settles_only_a_wide_gap(store):
+    for model, wrong in {"best": 200, "near": 240, "far": 500}.items():
+        add(store, model, wrong=range(wrong), n=1000, randomised=True)
+    best, near, far = grouped(store)[0].rows
+    assert [(row.tied, row.unsettled) for row in (near, far)] == [(True, True), (False, False)]
+    assert paired_p(best, near, fits=True) == pytest.approx(stats.binomtest(0, 40).pvalue)
+
+
+def test_many_classes_keep_their_interval_without_all_their_probabilities(store):
+    said = drawn(range(150), 600)
+    add(store, said=said, metric="roc_auc")
+    (row,) = grouped(store)[0].rows
+    assert (
+        store.influence(row.record, METRICS["roc_auc"]).tolist()
+        == METRICS["roc_auc"].effects(encode(said)).tolist()
+    )
+    assert row.interval[0] < row.score < row.interval[1]
+
+
+def test_damaged_probabilities_are_named(store):
+    add(store, "a", said=drawn([0, 1]))
+    (store.folder(add(store, "b", said=drawn([0, 1]), metric="brier").id) / "probabilities.npz").write_text(
+        ""
+    )
+    (group,) = grouped(store)
+    assert "probabilities.npz is damaged" in group.problems[0]
+    assert [row.interval is None for row in group.rows] == [False, True]

@@ -9,7 +9,8 @@ from sklearn import metrics
 
 from mlbench.results.pareto import front
 from mlbench.results.scores import score
-from mlbench.results.statistics import RowIds, holm, mcnemar, mcnemar_bound, tally, wilson
+from mlbench.results.statistics import holm, mcnemar, mcnemar_bound, wilson
+from mlbench.results.tally import Hits, RowIds, tally
 from mlbench.schema import Predictions
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -67,9 +68,9 @@ def test_holm_is_the_closure_of_bonferroni(p_values):
 
 def test_a_tally_counts_each_row_once_in_any_order():
     runs = [([7, -1, 7], [True, False, False]), ([3, 7], [True, True])]
-    folded = tally([(RowIds(np.array(ids)), np.array(right)) for ids, right in runs])
+    folded = tally([Hits(RowIds(np.array(ids)), np.array(right)) for ids, right in runs])
     assert folded.right.tolist() == [0, 1, 2 / 3]
-    once = tally([(RowIds(np.array([7, 3, -1])), np.array([True, False, False]))])
+    once = tally([Hits(RowIds(np.array([7, 3, -1])), np.array([True, False, False]))])
     assert (once.rows, once.right.tolist()) == (folded.rows, [False, False, True])
 
 

@@ -1,36 +1,39 @@
 "use strict";
 
-// Rows are sorted within their own <tbody>, so the parts that a table keeps apart stay apart.
+// The first click puts the best first, and the next one reverses that. What was not measured stays last.
 function sortBy(header) {
-  const table = header.closest("table");
-  const sign = header.getAttribute("aria-sort") === "ascending" ? -1 : 1;
+  const body = header.closest("table").tBodies[0];
+  const now = header.getAttribute("aria-sort");
+  const direction = now ? (now === "ascending" ? "descending" : "ascending") : header.dataset.best ?? "ascending";
+  const sign = direction === "ascending" ? 1 : -1;
   const numeric = header.classList.contains("n");
   const words = new Intl.Collator("en", { numeric: true });
   for (const other of header.parentElement.cells) other.removeAttribute("aria-sort");
-  header.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
+  header.setAttribute("aria-sort", direction);
   const order = (first, second) => {
     const [a, b] = [first.cells[header.cellIndex], second.cells[header.cellIndex]];
     if (!numeric) return sign * words.compare(a.textContent, b.textContent);
     const unmeasured = !("key" in a.dataset) - !("key" in b.dataset);
     return unmeasured || sign * (a.dataset.key - b.dataset.key) || 0;
   };
-  for (const body of table.tBodies) {
-    const rows = [...body.rows].filter((row) => !row.classList.contains("heading"));
-    for (const row of rows.sort(order)) body.append(row);
-  }
+  for (const row of [...body.rows].sort(order)) body.append(row);
 }
 
+const tip = document.getElementById("tip");
+const hideTip = () => (tip.hidden = true);
+
+// It is placed on the page rather than on the screen, so that it scrolls with its mark.
 function showTip({ target }) {
-  const tip = document.getElementById("tip");
   tip.hidden = !target.classList.contains("mark");
   if (tip.hidden) return;
   tip.textContent = target.getAttribute("aria-label");
   tip.style.left = "0";
   const mark = target.getBoundingClientRect();
   const { clientWidth, clientHeight } = document.documentElement;
-  const fits = mark.right + 8 + tip.offsetWidth < clientWidth;
-  tip.style.left = `${Math.max(0, fits ? mark.right + 8 : mark.left - 8 - tip.offsetWidth)}px`;
-  tip.style.top = `${Math.max(0, Math.min(mark.top, clientHeight - tip.offsetHeight))}px`;
+  const left = Math.max(0, Math.min(mark.right, clientWidth - tip.offsetWidth));
+  const fitsBelow = mark.bottom + 6 + tip.offsetHeight < clientHeight;
+  tip.style.left = `${scrollX + left}px`;
+  tip.style.top = `${scrollY + (fitsBelow ? mark.bottom + 6 : mark.top - 6 - tip.offsetHeight)}px`;
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -39,3 +42,7 @@ document.addEventListener("click", ({ target }) => {
 });
 document.addEventListener("pointerover", showTip);
 document.addEventListener("focusin", showTip);
+document.addEventListener("focusout", hideTip);
+document.documentElement.addEventListener("mouseleave", hideTip);
+document.addEventListener("keydown", ({ key }) => key === "Escape" && hideTip());
+addEventListener("beforeprint", () => document.querySelectorAll("details").forEach((each) => (each.open = true)));

@@ -1,0 +1,100 @@
+"""The ranking over many data sets, as a table and in a sentence."""
+
+from typing import Any
+
+from mlbench.report import numbers
+from mlbench.report.comparison import TITLES
+from mlbench.report.document import Column, Section, Table
+from mlbench.report.text import listed, lower
+from mlbench.results.metrics import METRICS
+from mlbench.results.ranking import Ranking, Standing
+from mlbench.results.statistics import ALPHA
+
+_COSTS = ("train_seconds", "test_seconds", "parameters", "model_bytes")
+
+
+def sentence(ranking: Ranking) -> str:
+    first, *others = ranking.standings
+    level = [each.model for each in ranking.standings if each.mean_rank == first.mean_rank]
+    text = (
+        f"Over {len(ranking.datasets):,} data sets, {listed(level)} {'share' if len(level) > 1 else 'has'} "
+        f"the best mean rank in {lower(METRICS[ranking.metric].title)}: {first.mean_rank:.2f} among "
+        f"{len(ranking.standings)} models. "
+    )
+    tied = [each.model for each in others if each.tied]
+    if ranking.friedman_p is not None and ranking.friedman_p >= ALPHA:
+        return text + "These data sets do not show that the models differ."
+    if not tied:
+        return text + "It is significantly ahead of every other model."
+    ahead = ", but it is significantly ahead of the rest" * (len(tied) < len(others))
+    return text + f"The tests cannot tell {first.model} from {listed(tied, 'or')}{ahead}."
+
+
+def _cells(each: Standing, metric: str) -> list[tuple[str, float | None]]:
+    low, high = each.elo_interval
+    return [
+        (each.model, None),
+        ("*" * each.tied + f"{each.mean_rank:.2f}", each.mean_rank),
+        (f"{each.win_rate:.1%}", each.win_rate),
+        (f"{each.elo:.0f}", each.elo),
+        (f"{low:.0f}–{high:.0f}", each.elo),
+        (numbers.format_of(metric)(each.mean_score), each.mean_score),
+        *((numbers.format_of(name)(each.costs[name]), each.costs[name]) for name in _COSTS),
+        (str(len(each.failed) or ""), len(each.failed)),
+    ]
+
+
+def ranking_section(ranking: Ranking) -> Section:
+    metric = METRICS[ranking.metric]
+    columns = [
+        Column("Model", numeric=False),
+        Column("Mean rank"),
+        Column("Win rate", under=True, descending=True),
+        Column("Elo", descending=True),
+        Column("95% CI", under=True, descending=True),
+        Column(metric.title, descending=metric.greater_is_better),
+        *(Column(TITLES[name], under=name in ("test_seconds", "model_bytes")) for name in _COSTS),
+        Column("Failed"),
+    ]
+    cells = [_cells(each, metric.name) for each in ranking.standings]
+    texts, keys = [[text for text, _ in row] for row in cells], [[key for _, key in row] for row in cells]
+    table = Table("", columns, texts, keys=keys, notes=_notes(ranking))
+    return Section("Ranking", sentence(ranking), [table.without_empty_columns()], answer=True)
+
+
+def _notes(ranking: Ranking) -> list[str]:
+    tests = "Wilcoxon's signed-rank test, Holm-corrected over all pairs"
+    if (p := ranking.friedman_p) is not None:
+        tests = f"Friedman's test, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}, then {tests}"
+    notes = [
+        f"* The first, or not told from it at 5% ({tests}).",
+        f"{METRICS[ranking.metric].title} is the mean over the data sets; times and sizes are medians.",
+    ]
+    if failures := [f"{each.model} on {listed(each.failed)}" for each in ranking.standings if each.failed]:
+        notes.append(f"A case that failed or has no score ranks last on its data set: {'; '.join(failures)}.")
+    if ranking.mixed_times:
+        notes.append("Times come from different or shared machines.")
+    return notes + ranking.left_out
+
+
+def ranking_lines(ranking: Ranking) -> list[dict[str, Any]]:
+    """A mapping for each model, unrounded."""
+    return [
+        {
+            "model": each.model,
+            "mean_rank": each.mean_rank,
+            "elo": each.elo,
+            "elo_low": each.elo_interval[0],
+            "elo_high": each.elo_interval[1],
+            "win_rate": each.win_rate,
+            "metric": ranking.metric,
+            "mean_score": each.mean_score,
+            **each.costs,
+            "datasets": len(ranking.datasets),
+            "failed": len(each.failed),
+            "p_against_best": each.p_value,
+            "tied_with_best": each.tied,
+            "friedman_p": ranking.friedman_p,
+        }
+        for each in ranking.standings
+    ]
