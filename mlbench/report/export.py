@@ -32,7 +32,7 @@ _MEANS = (
     "peak_memory_mb",
     "epochs",
 )
-_TRAITS = ("online", "explainable", "beyond_studies", "hardware", "threads", "params")
+_TRAITS = ("online", "explainable", "beyond_studies", "hardware", "threads")
 
 
 def _rows(groups: list[Group]) -> Iterator[tuple[Group, Row]]:
@@ -57,6 +57,7 @@ def _cells(group: Group, row: Row, details: list[str], published: list[str]) -> 
         "tied_with_best": row.tied if row.best or row.p_value is not None else None,
         **{name: row.mean(name) for name in _MEANS},
         **{name: record[name] for name in _TRAITS},
+        "params": json.dumps(row.record.params) if row.record.params else None,
         "shared_machine": row.shared_machine,
         "cpu": row.record.environment.get("cpu"),
         "metric": row.metric,
