@@ -15,7 +15,8 @@ def openml(id: int, target: str | int | None = None, **options: Any) -> Dataset:
 
     try:
         with warnings.catch_warnings(action="ignore"):  # one for each retry
-            found = fetch_openml(data_id=id, n_retries=1)
+            # Its pandas parser fails on categories that look like numbers.
+            found = fetch_openml(data_id=id, n_retries=1, parser="liac-arff")
     except (OSError, HTTPException) as error:
         raise UserError(f"cannot download OpenML's data set {id}: {error}") from None
     except (ValueError, KeyError, EOFError) as error:

@@ -4,6 +4,7 @@ import pytest
 
 from mlbench.datasets.duplicates import copies
 from mlbench.datasets.splits import hold_out
+from mlbench.datasets.user import read_dataset
 
 
 @pytest.fixture
@@ -35,3 +36,26 @@ def test_rows_that_repeat_by_chance_are_no_copies(values):
         np.random.default_rng(0).integers(values, size=(300, 3)), columns=list("abc"), dtype=float
     )
     assert frame.duplicated().sum() > 30 and copies(frame, np.zeros(300, int)) is None
+
+
+@pytest.mark.parametrize("times, extra", [(2, 0), (2, 1), (5, 0)])
+@pytest.mark.parametrize("kind", ["table", "array", "wide array", "pixels", "few values"])
+def test_copies_in_every_format_and_at_any_share(kind, times, extra):
+    rng = np.random.default_rng(0)
+    shape = (300, {"wide array": 150, "few values": 3}.get(kind, 16))
+    X, y = rng.integers(8 if kind == "few values" else 256, size=shape), rng.integers(2, size=300)
+    rows = np.r_[np.tile(np.arange(300), times), np.arange(extra)]
+    X = X[rows] if "array" in kind else pd.DataFrame(X[rows])
+    data = read_dataset((X, y[rows]), image_shape=[4, 4] if kind == "pixels" else None)
+    assert np.array_equal(data.groups_train, data.groups_train[rows]) and len(set(data.groups_train)) > 200
+
+
+def test_rows_that_recur_with_either_label_are_no_copies():
+    rng = np.random.default_rng(0)
+    towns = rng.normal(size=(40, 6))[rng.integers(40, size=1000)]
+    assert copies(towns, rng.integers(2, size=1000)) is None
+
+
+def test_a_copy_under_another_name_joins_both_groups(repeated, read):
+    groups = read(repeated.assign(nest=np.arange(280) // 2), group="nest").groups_train
+    assert np.array_equal(groups[:80], groups[200:]) and len(set(groups)) == 100

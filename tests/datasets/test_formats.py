@@ -6,6 +6,8 @@ import zipfile
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from mlbench.datasets.user import read_dataset
@@ -154,3 +156,21 @@ def test_the_index_that_pandas_writes_is_no_pixel(read):
     pixels = np.random.default_rng(0).integers(256, size=(12, 16))
     content = pd.DataFrame(pixels).assign(species=np.arange(12) % 2).to_csv()
     assert np.array_equal(read(content, image_shape=[4, 4]).X_train, pixels)
+
+
+def test_parquet_says_what_is_an_index_a_category_or_neither(birds, tmp_path):
+    birds = birds.assign(plot=pd.Categorical([10, 20] * 30), span=pd.interval_range(0, 60))
+    table = pa.table(birds.set_axis(pd.Index(np.arange(60) ** 3 % 9973, name="specimen")))
+    table = table.append_column("key", pa.array([bytes([i] * 16) for i in range(60)], pa.uuid()))
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    data = read_dataset(tmp_path / "a.parquet", "species")
+    assert data.feature_names == ("wing span", "mass_mg", "site", "plot")
+    assert data.X_train["plot"].dtype == "category" and data.notes[1].endswith("span, key")
+
+
+def test_xlsx_with_far_formatting_and_a_sheet_that_describes_the_columns(birds, tmp_path, assert_birds):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"column": list(birds), "about": "see the paper"}).to_excel(book, sheet_name="About")
+        birds.to_excel(book, sheet_name="Data", index=False)
+        book.sheets["Data"]["AZ1048576"].number_format = "0.0"
+    assert_birds(read_dataset(tmp_path / "a.xlsx", "species"))

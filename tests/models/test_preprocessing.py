@@ -4,6 +4,7 @@ import pytest
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from mlbench.cells.words import MAX_CATEGORIES
 from mlbench.models.common.preprocessing import BLOCK_ROWS, Preprocessor
@@ -75,3 +76,25 @@ def test_other_columns_are_refused():
         fitted.transform(TABLE[["mass"]])
     with pytest.raises(ValueError, match="lack the fitted columns"):
         fitted.transform(TABLE.rename(columns={"mass": "weight"}))
+
+
+def test_native_keeps_gaps_and_codes_categories():
+    fitted = Preprocessor("none", categories="native").fit(TABLE)
+    rows = fitted.transform(TABLE.assign(site=["a", "unseen", None, "B"]))
+    np.testing.assert_array_equal(rows.f0, TABLE.mass)
+    assert rows.f1.dtype == "category" and rows.f1.tolist() == [1, 3, 0, 2]
+    assert fitted.get_feature_names_out().tolist() == ["mass", "site"]
+    assert isinstance(Preprocessor(categories="native").fit_transform(TABLE[["mass"]]), np.ndarray)
+
+
+@pytest.mark.parametrize("classes", [2, 7])
+def test_class_shares_stand_in_for_too_many_columns(monkeypatch, classes):
+    monkeypatch.setattr("mlbench.models.common.categories.MAX_ONE_HOT_CELLS", 1_000_000)
+    codes = np.random.default_rng(0).integers(70, size=25_000)
+    frame = pd.DataFrame({"town": codes.astype(str), "side": (codes % 2).astype(str), "mass": 1.0})
+    fitted = Preprocessor("range").fit(frame, codes % classes)
+    fitted.check_state()
+    rows = fitted.transform(frame)
+    assert rows.shape[1] == len(fitted.get_feature_names_out()) == 3 + min(4, classes - 1)
+    assert rows.min() >= 0 and rows.max() <= 1
+    assert DecisionTreeClassifier().fit(rows[:999], codes[:999] % classes).score(rows, codes % classes) == 1
