@@ -69,7 +69,7 @@ class LocalWorker:
     def __enter__(self):
         return self
 
-    kill = __exit__ = close
+    kill = proceed = __exit__ = close
 
 
 @pytest.fixture
@@ -83,6 +83,7 @@ def in_process(monkeypatch):
         "servers.Servers._spawn": lambda *args: LocalWorker(),
         "servers.Servers.worker": lambda *args: LocalWorker(),
         "process.log_to": lambda path: None,
+        "process.pause": lambda: None,
         "worker.descendants": list,
         "contention.Meter.disturbed": lambda self: False,
         "contention.OtherSweeps.running": lambda *args: False,

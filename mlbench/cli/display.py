@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Self
 
 from mlbench.report.text import plain
+from mlbench.results.metrics import METRICS
 from mlbench.schema import Result
 
 if TYPE_CHECKING:
@@ -52,11 +53,17 @@ class Display:
     def finish(self, caption: str, record: Result) -> None:
         self.done += 1
         if self.total > 1:
-            outcome = f"{record.accuracy:.2%}" if record.status == "ok" else record.status
-            self.say(f"{self._count(self.done)}{caption}: {outcome}")
+            self.say(f"{self._count(self.done)}{caption}: {_outcome(record)}")
 
     def _count(self, number: int) -> str:
         return f"[{number}/{self.total}] " if self.total > 1 else ""
+
+
+def _outcome(record: Result) -> str:
+    if record.status != "ok" or (value := record.metrics.get(record.metric)) is None:
+        return record.status
+    shown = f"{value:.2%}" if METRICS[record.metric].percent else f"{value:.4f}"
+    return shown if record.metric == "accuracy" else f"{record.metric} {shown}"
 
 
 def _bar() -> "Progress":

@@ -57,7 +57,7 @@ def main(arguments: argparse.Namespace) -> int:
         return 0
     from mlbench.runner.supervisor import Supervisor
 
-    with _terminate_as_interrupt(), Supervisor() as supervisor:  # first: its imports go on beside ours
+    with terminate_as_interrupt(), Supervisor() as supervisor:  # first: its imports go on beside ours
         from mlbench.cli.display import Display
         from mlbench.runner.job import NOT_SAVED
         from mlbench.runner.sweep import Sweep
@@ -117,7 +117,7 @@ def _say(text: str) -> None:
 
 
 @contextmanager
-def _terminate_as_interrupt() -> Iterator[None]:
+def terminate_as_interrupt() -> Iterator[None]:
     """So that a plain ``kill`` tidies up, as Ctrl-C does."""
     if threading.current_thread() is not threading.main_thread():
         yield

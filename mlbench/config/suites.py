@@ -37,6 +37,8 @@ class Suite:
             raise UserError(f"suite={self.name} names the data sets, so {key} cannot be set too")
         keys = {name: composer.keys({"dataset": own["dataset"]}) for name, own in self.members.items()}
         known = set().union(*keys.values())
+        if [setting.value for setting in asked.get("protocol", [])] == ["stream"]:  # which has no folds
+            asked = {"dataset.folds": [written("dataset.folds", None)]} | asked
         return {
             name: {key: [setting] for key, setting in own.items()}
             | {

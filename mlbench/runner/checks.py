@@ -26,6 +26,11 @@ def check_cases(cases: list[Case], *, here: bool) -> None:
     distinct = {repr((c.model, c.features, c.protocol, c.meta, c.tune, c.experiment)): c for c in cases}
     if here and any(case.hardware.device == "cuda" for case in cases):
         _check_cuda()
+    for case in {case.protocol.target: case for case in cases if case.fold is not None}.values():
+        if getattr(resolve(case.protocol.target), "uses_all_rows", False):
+            raise UserError(
+                f"protocol={case.protocol.name} goes through all the rows: set dataset.folds=null"
+            )
     for case in distinct.values():
         try:
             _check_parts(case, thorough=True)

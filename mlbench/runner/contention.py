@@ -15,10 +15,13 @@ LEAST_WAIT = 0.02
 
 
 class Meter:
-    """Made in a case's process as it starts. Two signs tell that other processes took the CPU since."""
+    """In a case's process: tells whether other processes have taken the CPU since ``start``."""
 
     def __init__(self) -> None:
         self._cpus = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+        self._start: tuple[float, ...] = ()
+
+    def start(self) -> None:
         self._start = self._read()
 
     def _read(self) -> tuple[float, ...]:
@@ -29,6 +32,8 @@ class Meter:
         return time.monotonic(), busy, own, time.thread_time(), _waited()
 
     def disturbed(self) -> bool:
+        if not self._start:
+            return False
         wall, busy, own, main, waited = (
             now - then for now, then in zip(self._read(), self._start, strict=True)
         )

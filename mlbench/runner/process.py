@@ -107,6 +107,11 @@ class Worker:
         self.submit(function, *args)
         return self.result()
 
+    def proceed(self) -> None:
+        """End the worker's ``pause``."""
+        with suppress(OSError):
+            self._connection.send(None)
+
     def _receive(self) -> Any:
         with suppress(EOFError, OSError, psutil.NoSuchProcess):
             if self._connection.poll(min(max(self.deadline - time.monotonic(), 0), POLL_SECONDS)):
@@ -167,6 +172,11 @@ def kill_all(processes: list[psutil.Process]) -> None:
 def send(message: tuple[Any, ...]) -> None:
     """In a worker: tell the ``listener`` of the current call."""
     _connection.send(message)
+
+
+def pause() -> None:
+    """In a worker: wait for ``proceed``."""
+    _connection.recv()
 
 
 def log_to(path: os.PathLike[str]) -> None:

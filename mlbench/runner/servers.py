@@ -47,12 +47,13 @@ class Servers:
     def __init__(self) -> None:
         self.file = tempfile.TemporaryFile()  # noqa: SIM115
         self._servers: dict[tuple[str, ...], Worker | None] = {}
+        self._ahead: dict[tuple[str, ...], Worker] = {}
         if FORKS:
             self._root()
 
     @property
     def groups(self) -> set[int]:
-        return {server.group for server in self._servers.values() if server}
+        return {server.group for server in (*self._servers.values(), *self._ahead.values()) if server}
 
     def reader(self) -> Worker:
         """A new worker that can read data."""
@@ -71,14 +72,22 @@ class Servers:
 
     def worker(self, job: Job) -> Worker:
         """A new worker with the job's limits and libraries: forked if that is safe, and otherwise spawned."""
+        if ready := self._ahead.pop(kind(job), None):
+            return ready
         if server := self._server(job):
             try:
                 return server.fork()
-            except ChildProcessError:  # someone killed it: the next job starts afresh
-                self.stop()
+            except ChildProcessError:  # someone killed it: the next job makes another
+                del self._servers[kind(job)]
         spawned = self._spawn(environment(job))
         spawned.submit(worker.load_harness, environment(job))
         return spawned
+
+    def fork_ahead(self, job: Job) -> None:
+        """Have the job's ``worker`` wait ready. One that must be spawned would import while a timer runs."""
+        if (key := kind(job)) not in self._ahead and (server := self._servers.get(key)):
+            with suppress(ChildProcessError):
+                self._ahead[key] = server.fork()
 
     def _server(self, job: Job) -> Worker | None:
         if (key := kind(job)) not in self._servers and (parent := self.warm_up(job)):
@@ -104,14 +113,9 @@ class Servers:
         spawned.submit(worker.load_readers)
         return spawned
 
-    def stop(self) -> None:
-        servers = [server for server in reversed(self._servers.values()) if server]
-        self._servers.clear()
-        for server in servers:  # children first, so that each is reaped by its parent
-            server.close()
-
     def close(self) -> None:
-        self.stop()
+        for each in filter(None, [*self._ahead.values(), *reversed(self._servers.values())]):
+            each.close()  # children first, so that each is reaped by its parent
         self.file.close()
 
 

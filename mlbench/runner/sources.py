@@ -67,8 +67,6 @@ def store_all(
     With ``splits``, each job's is tried too. Bad data raises UserError, but in a suite it is only noted: its
     cases will fail, and the others run.
     """
-    from mlbench.datasets.load import split
-
     offsets, notes = dict(offsets), []
     for job in jobs:
         case, name = job.case, key(job)
@@ -79,16 +77,23 @@ def store_all(
             if offsets[name] is None and not varies:
                 offsets[name] = _append(fd, data)
             if splits:
-                notes += split(
-                    data, case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate
-                ).notes
+                notes.append(_notes(data, case))
         except UserError as error:
             if splits and not case.suite:
                 raise
-            notes.append(f"{case.dataset.name} cannot be used, so its cases will fail: {error}")
+            notes.append((f"{case.dataset.name} cannot be used, so its cases will fail: {error}",))
         except Exception:  # it comes again when the case runs, and makes a failed row with a traceback
             continue
-    return offsets, notes
+    return offsets, [note for lines in dict.fromkeys(notes) for note in lines]
+
+
+def _notes(data: Dataset, case: Case) -> tuple[str, ...]:
+    from mlbench.datasets.load import split
+
+    # The other protocols import scikit-learn, which a reader can usually do without.
+    if case.protocol.name != "batch" and getattr(resolve(case.protocol.target), "uses_all_rows", False):
+        return data.notes
+    return split(data, case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate).notes
 
 
 def _append(fd: int, data: Dataset) -> int | None:

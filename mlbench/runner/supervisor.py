@@ -6,8 +6,10 @@ import math
 import pickle
 import shutil
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -34,7 +36,6 @@ class Supervisor:
         self._servers = Servers()
         self._offsets: dict[str, int | None] = {}
         self._other_sweeps = OtherSweeps()
-        self._last: Worker | None = None
         self.expired: str | None = None  # set it to stop the case as a timeout, for this reason
 
     def __enter__(self) -> Self:
@@ -44,8 +45,6 @@ class Supervisor:
         self.close()
 
     def close(self) -> None:
-        if self._last:
-            self._last.close()
         self._servers.close()
 
     def check(
@@ -80,18 +79,39 @@ class Supervisor:
 
         ``keep`` is given the fitted pipeline if that was not saved, and can be pickled.
         """
-        folder = folder or job.store.new_run(job.identity)
-        try:
-            record, predictions, pipeline = self._follow(
-                job, job.blank_record(folder.name), watcher, bool(keep)
-            )
-            job.save(record, predictions)
-        finally:
-            if not (folder / "result.json").exists():
-                shutil.rmtree(folder, ignore_errors=True)
-        if keep and pipeline:
-            keep(pickle.loads(pipeline))
+        with self._begin(job, folder, keep=bool(keep)) as run:
+            run.follow(watcher, self._has_company)
+            record = run.save()
+        if keep and run.pipeline:
+            keep(pickle.loads(run.pipeline))
         return record
+
+    def run_all(self, jobs: Sequence[Job], watcher: Watcher | None = None) -> Generator[Result, None, None]:
+        """Each job's record, in order.
+
+        While a case loads its rows, the one before is recorded and the one after is forked. Its timers wait
+        for both.
+        """
+        ended: Run | None = None
+        try:
+            for job, following in zip_longest(jobs, jobs[1:]):
+                with ExitStack() as stack:
+                    run = stack.enter_context(self._begin(job))
+                    if ended:
+                        before, ended = ended, None
+                        with before:
+                            yield before.save()
+                    if following:
+                        self._servers.fork_ahead(following)
+                    run.follow(watcher, self._has_company)
+                    ended = run
+                    stack.pop_all()
+        finally:
+            if ended:
+                with ended:
+                    record = ended.save()
+        if ended:
+            yield record
 
     def call(self, function: Callable[..., Any], *args: Any, job: Job, timeout: float | None = None) -> Any:
         """``function(*args)`` in a process like the job's, where ``source_of(job.case)`` is quick.
@@ -111,14 +131,30 @@ class Supervisor:
         if key(job) not in self._offsets:
             with self._start_reading([job], splits=False) as reader:
                 self._finish_reading(reader, [job])
-        last, self._last = self._last, self._servers.worker(job)
-        if last:  # it has been dying meanwhile, and must be gone before a timer starts
-            last.close()
-        return self._last, Source(job.source_hash, self._servers.file.fileno(), self._offsets.get(key(job)))
+        source = Source(job.source_hash, self._servers.file.fileno(), self._offsets.get(key(job)))
+        return self._servers.worker(job), source
+
+    def _begin(self, job: Job, folder: Path | None = None, keep: bool = False) -> Run:
+        child, source = self._start(job)
+        try:
+            record = job.blank_record((folder or job.store.new_run(job.identity)).name)
+            child.deadline = _deadline([job])
+            child.submit(
+                worker.run, job if source.offset is None else job.without_data(), record, source, keep
+            )
+        except BaseException:
+            child.close()
+            raise
+        return Run(job, child, record, lambda: self.expired)
+
+    def _has_company(self, child: Worker) -> bool:
+        return self._other_sweeps.running(self._servers.groups | {child.group})
 
     def _start_reading(self, jobs: Sequence[Job], splits: bool) -> Worker:
         self._servers.warm_up(jobs[0])
-        distinct = {repr((job.case.dataset, job.case.evaluate)): job for job in reversed(jobs)}
+        distinct = {
+            repr((job.case.dataset, job.case.evaluate, job.case.protocol.name)): job for job in reversed(jobs)
+        }
         reader = self._servers.reader()
         reader.submit(
             worker.read, [*distinct.values()][::-1], self._offsets, self._servers.file.fileno(), splits
@@ -133,47 +169,64 @@ class Supervisor:
             self._offsets, notes = reader.result()
         except (ChildProcessError, TimeoutError):
             self._offsets, notes = dict.fromkeys(map(key, jobs)) | self._offsets, []
-        return list(dict.fromkeys(notes))
+        return notes
 
-    def _follow(
-        self, job: Job, record: Result, watcher: Watcher | None, keep: bool
-    ) -> tuple[Result, Predictions | None, bytes]:
-        child, source = self._start(job)
-        timeout = job.case.timeout or math.inf
-        groups = self._servers.groups | {child.group}
-        shared = self._other_sweeps.running(groups)
-        predictions, pipeline = None, b""
+
+@dataclass
+class Run:
+    """A case that has begun. Leaving its context ends its process, and removes its folder unless it was saved."""
+
+    job: Job
+    child: Worker
+    record: Result
+    expired: Callable[[], str | None]
+    predictions: Predictions | None = None
+    pipeline: bytes = b""
+
+    def follow(self, watcher: Watcher | None, has_company: Callable[[Worker], bool]) -> None:
+        """Until it ends, in whatever way."""
+        child, timeout = self.child, self.job.case.timeout or math.inf
+        shared = has_company(child)
 
         def listen(message: tuple[Any, ...] | None) -> None:
-            nonlocal record, predictions, shared
+            nonlocal shared
             match message:
                 case ("started",):
                     child.deadline = time.monotonic() + timeout
                 case ("progress", stage, fraction) if watcher:
                     watcher(stage, fraction)
                 case ("loaded", record):
-                    pass
+                    self.record = record
+                    child.proceed()
                 case ("measured", record, predictions):
-                    pass
-            shared = shared or self._other_sweeps.running(groups)
-            if self.expired:
+                    self.record, self.predictions = record, predictions
+            shared = shared or has_company(child)
+            if self.expired():
                 raise TimeoutError
 
-        child.deadline = _deadline([job])
-        child.submit(worker.run, job if source.offset is None else job.without_data(), record, source, keep)
         try:
-            record, predictions, pipeline = child.result(listen)
+            self.record, self.predictions, self.pipeline = child.result(listen)
         except Exception as error:
-            late = self.expired or isinstance(error, TimeoutError)
-            cause = self.expired or (f"stopped after {timeout:g} s" if late else str(error))
-            if record.status == "ok":  # measured already
-                record.details.setdefault("probe_errors", {})["probes"] = cause
+            late = self.expired() or isinstance(error, TimeoutError)
+            cause = self.expired() or (f"stopped after {timeout:g} s" if late else str(error))
+            if self.record.status == "ok":  # it was measured, and then a probe did not end
+                self.record.details.setdefault("probe_errors", {})["probes"] = cause
             else:
-                record.status, record.error = "timeout" if late else "failed", cause
-        finally:
-            child.kill()
-        record.shared_machine |= shared
-        return record, predictions, pipeline
+                self.record.status, self.record.error = "timeout" if late else "failed", cause
+        child.kill()
+        self.record.shared_machine |= shared
+
+    def save(self) -> Result:
+        self.job.save(self.record, self.predictions)
+        return self.record
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.child.close()
+        if not ((folder := self.job.store.folder(self.record.id)) / "result.json").exists():
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _deadline(jobs: Sequence[Job]) -> float:

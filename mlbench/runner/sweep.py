@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -77,9 +78,10 @@ class Sweep:
                 self._keep(record, progress)
                 progress.stage(stage, done / len(jobs))
             return
-        for job in jobs:
-            progress.begin(self.captions[job.identity])
-            self._keep(supervisor.run(job, progress.stage), progress)
+        with closing(supervisor.run_all(jobs, progress.stage)) as records:
+            for job in jobs:
+                progress.begin(self.captions[job.identity])
+                self._keep(next(records), progress)
 
     def _keep(self, record: Result, progress: Progress) -> None:
         self._records[record.identity] = record

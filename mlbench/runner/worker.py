@@ -98,7 +98,14 @@ def run(job: "Job", record: Result, source: "Source", keep: bool) -> tuple[Resul
     sources.use(source)
     kept: list[Any] = []
     meter = Meter()
-    predictions = execute(job, record, process.send, kept.append if keep else None)
+
+    def send(message: tuple[Any, ...]) -> None:
+        process.send(message)
+        if message[0] == "loaded":  # no timer starts until the supervisor has finished its own work
+            process.pause()
+            meter.start()
+
+    predictions = execute(job, record, send, kept.append if keep else None)
     record.shared_machine = meter.disturbed()
     sys.stdout.flush()
     process.kill_all(descendants())
