@@ -22,6 +22,7 @@ NOT_DATA = re.compile(
     r"(readme|licen[cs]e|sha\d*sums|makefile)(\..*)?|.*\.(md|rst|names|ya?ml|py|ipynb|html|pdf|png|svg|tex|log)",
     re.IGNORECASE,
 )
+OWN_TARGET = {".npz", ".libsvm", ".svm"}  # these formats say where their labels are
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 
 
@@ -143,7 +144,7 @@ def _settings(options: dict[str, Any]) -> Settings:
     options, path = dict(options), options.get("path")
     kind = options.pop("dataset", "openml" if not path else "images" if path.is_dir() else "file")
     usual: dict[str, Any] = {} if "test_path" in options else {"folds": FOLDS}
-    if kind == "file" and path and path.suffix.lower() != ".npz":  # whose labels are found by name
+    if kind == "file" and path and OWN_TARGET.isdisjoint(map(str.lower, path.suffixes)):
         usual["target"] = -1
     values = {"dataset": kind} | {f"dataset.{key}": value for key, value in (usual | options).items()}
     return {key: written(key, value) for key, value in values.items()}

@@ -174,7 +174,7 @@ class Supervisor:
 
 @dataclass
 class Run:
-    """A case that has begun. Leaving its context ends its process, and removes its folder unless it was saved."""
+    """A case that has begun. Leaving its context ends its process, and removes its folder unless saved."""
 
     job: Job
     child: Worker

@@ -257,7 +257,7 @@ def test_cuda_is_refused_without_a_gpu_and_waited_for_with_one(cli, toys, record
     monkeypatch.setattr("mlbench.runner.checks.resolve", lambda name: sys.modules.get(name))
     status, _, err = cli("run", *toys, "hardware=cuda")
     assert status == 2 and "GPU" in err and not records()
-    cuda.is_available = lambda: True
+    cuda.is_available = cuda.is_initialized = lambda: True
     assert cli("run", "-m", *toys, "model=toy,knn", "hardware=cuda")[0] == 0
     assert [record.device for record in records()] == ["cuda", "cpu"]
     assert len(waits) >= 8  # before and after each fit and each predict
@@ -295,3 +295,23 @@ def test_a_row_shows_what_was_typed_and_the_page_shows_every_setting(cli):
     out = cli("report")[1]
     assert "C=0.5" in out and "gamma" not in out and "typed" not in out
     assert "<dt>svm C=0.5</dt><dd>C=0.5 gamma=scale" in cli("report", "--format", "html")[1]
+
+
+def test_a_changed_helper_module_is_another_version(cli, records):
+    write("my/model/mine.yaml", "_target_: with_helper.Mine\n")
+    source = "from sklearn.svm import SVC as Mine\n\ndef late():\n    import its_helper\n"
+    write("my/with_helper.py", source), write("my/its_helper.py", "from its_other import a\n")
+    for value in (1, 1, 2):
+        write("my/its_other.py", f"a = {value}\n")
+        assert cli("run", "--config-dir", "my", "model=mine", "dataset=iris", "resume=true")[0] == 0
+    first, second = (record.environment["model_version"] for record in records())
+    assert first != second
+
+
+def test_resume_saves_a_truncated_model_again(cli, records):
+    run = "run", "model=bayes", "dataset=iris", "save_model=true", "resume=true"
+    cli(*run), cli(*run)
+    [model] = Path("results").glob("runs/*/model.mlbench")
+    model.write_bytes(model.read_bytes()[:-30])
+    cli(*run)
+    assert len(records()) == 2

@@ -64,6 +64,7 @@ class Toy:
 
     def hang(self):
         """Start a child, then sleep in native code without letting go of the GIL."""
+        print("hanging", flush=True)
         child = subprocess.Popen(["sleep", "60"])
         for pid in (child.pid, os.getpid()):
             Path(self.marks, str(pid)).touch()
