@@ -1,33 +1,55 @@
-"""The harness's own cost, through the real command: a large CSV, a full results folder, and the main job."""
+"""The harness's own cost, through the real command: the main job, each further case, and a full folder."""
 
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 import numpy as np
 import pandas as pd
 import psutil
-import pyarrow as pa
-import pyarrow.compute
-import pyarrow.csv
+from sklearn.datasets import make_classification
 
-from benchmarks.timing import Ratio, best_time
+from benchmarks.timing import Ratio, Score, best_time
 from mlbench.results.store import Store
 from mlbench.schema import Predictions, Result
 
 COMMAND = str(Path(sys.executable).with_name("mlbench"))
-ROWS, COLUMNS = 1_000_000, 20
 RECORDS = 5_000
 MEMORY_BUDGET_MB = 500
+MAIN_JOB = ("run", "model=artmap", "dataset=mnist")
+TABLE = ("dataset=file", "dataset.path=table.csv", "dataset.target=label", "dataset.folds=5")
+MIXES = {
+    "quick models": ("bayes", "tree", "svm", "artmap", "logistic"),
+    "the usual models": ("logistic", "svm", "artmap", "forest", "boosting"),
+}
+# What a user would write without the harness: the same models and settings, five folds and eight seeds.
+PLAIN_LOOP = """
+import pandas as pd
+from pkgutil import resolve_name
+from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+X = pd.read_csv("table.csv")
+y = X.pop("label")
+for target, params, scaled in {models!r}:
+    for seed in range(8):
+        model = resolve_name(target)(**params)
+        folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+        cross_validate(make_pipeline(StandardScaler(), model) if scaled else model, X, y, cv=folds, error_score="raise")
+"""
 
 
-def run() -> Iterator[Ratio]:
-    for part in (main_job, case_overhead, large_csv, full_folder):
+def run() -> Iterator[Ratio | Score]:
+    for part in (main_job, small_cases, planning, full_folder):
         with tempfile.TemporaryDirectory() as folder:
             yield from part(Path(folder))
 
@@ -36,75 +58,77 @@ def command(folder: Path, *arguments: str) -> None:
     subprocess.run([COMMAND, *arguments], cwd=folder, check=True, capture_output=True)
 
 
-def main_job(folder: Path) -> Iterator[Ratio]:
-    arguments = ("run", "model=artmap", "dataset=mnist")
-    seconds, _ = best_time(lambda: command(folder, *arguments))
-    peak = peak_memory_mb(folder, *arguments)
-    verdict = "within" if peak < MEMORY_BUDGET_MB else "OVER"
-    note = f"{peak:.0f} MB in all its processes, {verdict} {MEMORY_BUDGET_MB}"
-    yield Ratio("main job, start to table", seconds, "budget", 5.0, 1.0, note)
+def python(folder: Path, code: str) -> None:
+    subprocess.run([sys.executable, "-c", code], cwd=folder, check=True, capture_output=True)
 
 
-def peak_memory_mb(folder: Path, *arguments: str) -> float:
-    """The largest sum of resident memory over the command and its workers, sampled in an untimed run."""
+def main_job(folder: Path) -> Iterator[Ratio | Score]:
+    imports, _ = best_time(lambda: python(folder, "import numpy, pandas, sklearn, hydra"), patience=10)
+    seconds, _ = best_time(lambda: command(folder, *MAIN_JOB), patience=10)
+    work = min(map(model_seconds, Store(folder / "results").records()))
+    note = f"the model's training and test take {work:.2f} s of it"
+    yield Ratio("main job, start to table", seconds, "importing the libraries", imports, 1 / 1.2, note)
+    yield Score("main job, MB in all its processes", peak_memory_mb(folder), MEMORY_BUDGET_MB, at_most=True)
+
+
+def model_seconds(record: Result) -> float:
+    return record.train_seconds + record.test_seconds
+
+
+def peak_memory_mb(folder: Path) -> float:
+    """Sampled in an untimed run. A page that forked workers share counts once."""
     peak = 0
-    with psutil.Popen([COMMAND, *arguments], cwd=folder, stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen([COMMAND, *MAIN_JOB], cwd=folder, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            try:
-                peak = max(peak, sum(each.memory_info().rss for each in [process, *process.children(True)]))
-            except psutil.NoSuchProcess:
-                continue
+            with suppress(psutil.Error):
+                sizes = [each.memory_full_info() for each in [process, *process.children(True)]]
+                peak = max(peak, sum(getattr(size, "pss", size.rss) for size in sizes))
             time.sleep(0.005)
     return peak / 1e6
 
 
-def case_overhead(folder: Path) -> Iterator[Ratio]:
-    """What each further case of a sweep costs beyond its training and testing."""
-    arguments = ("run", "-m", "model=bayes", "dataset=circle_in_square")
-    one, _ = best_time(lambda: command(folder, *arguments))
-    five, _ = best_time(lambda: command(folder, *arguments, "seed=0,1,2,3,4"))
-    work = median(
-        record.train_seconds + record.test_seconds for record in Store(folder / "results").records()
-    )
-    note = f"a command with one case takes {one:.2f} s"
-    yield Ratio("harness's cost per case", (five - one) / 4 - work, "budget", 1.5, 1.0, note)
+def small_cases(folder: Path) -> Iterator[Ratio]:
+    """Five models, five folds and eight seeds on a table of 768 rows and 8 columns."""
+    X, y = make_classification(768, 8, n_informative=5, flip_y=0.2, random_state=0)
+    pd.DataFrame(X.round(3)).add_prefix("x").assign(label=y).to_csv(folder / "table.csv", index=False)
 
+    def sweep(models: tuple[str, ...], seeds: int) -> list[Result]:
+        shutil.rmtree(folder / "results", ignore_errors=True)
+        command(folder, "run", "-m", f"model={','.join(models)}", *TABLE, f"seed=range({seeds})")
+        return Store(folder / "results").records()
 
-def large_csv(folder: Path) -> Iterator[Ratio]:
-    """Start-up is the same command on 200 of the rows."""
-
-    def through_bayes(name: str) -> None:
-        command(folder, "run", "model=bayes", "dataset=file", f"dataset.path={name}", "dataset.target=label")
-
-    for kind in ("numbers", "mixed"):
-        table = make_table(kind)
-        style = pyarrow.csv.WriteOptions(quoting_style="none")
-        pyarrow.csv.write_csv(table, folder / "large.csv", style)
-        pyarrow.csv.write_csv(table[:200], folder / "small.csv", style)
-        start_up, _ = best_time(lambda: through_bayes("small.csv"), repeats=2)
-        whole, _ = best_time(lambda: through_bayes("large.csv"))
-        reading, _ = best_time(lambda: pd.read_csv(folder / "large.csv"))
-        cpu_before = time.process_time()
-        pd.read_csv(folder / "large.csv")
-        cpu = time.process_time() - cpu_before
-        note = f"after {start_up:.1f} s of start-up; pandas takes {cpu:.2f} s of CPU over its threads"
-        yield Ratio(f"million-row CSV, {kind}", whole - start_up, "pandas.read_csv", reading, 1 / 3, note)
-
-
-def make_table(kind: str) -> pa.Table:
-    """Decimals and a text label. ``mixed`` also has whole numbers, missing cells and text columns."""
-    rng = np.random.default_rng(0)
-    classes = rng.integers(3, size=ROWS)
-    columns = {f"x{i}": pa.array((rng.normal(size=ROWS) + classes / 4).round(5)) for i in range(COLUMNS - 1)}
-    if kind == "mixed":
-        for i in range(3):
-            columns[f"x{i}"] = pa.array(rng.integers(1000, size=ROWS))
-            gaps = pa.array(rng.random(ROWS) < 0.02)
-            columns[f"x{3 + i}"] = pa.compute.if_else(gaps, "NA", columns[f"x{3 + i}"].cast(pa.string()))
-            columns[f"x{6 + i}"] = pa.array(["north", "south", "east", "west"]).take(
-                rng.integers(4, size=ROWS)
+    for name, models in MIXES.items():
+        seconds, records = best_time(partial(sweep, models, 8), 2, patience=12)
+        settings = {
+            r.model: (r.target_class, r.params, r.details["meta"]["scaling"] != "none") for r in records
+        }
+        loop, _ = best_time(partial(python, folder, PLAIN_LOOP.format(models=[*settings.values()])), 2, 8)
+        work = mean(map(model_seconds, records))
+        note = f"a model takes {1000 * work:.0f} ms a case"
+        yield Ratio(f"200 small cases, {name}", seconds, "`cross_validate`", loop, 1 / 2, note)
+        if name == "quick models":
+            few, _ = best_time(partial(sweep, models, 1), 2, patience=8)
+            yield Ratio(
+                "harness's cost for each further case", (seconds - few) / 175 - work, "budget", 0.035, 1
             )
-    return pa.table(columns | {"label": pa.array(["wren", "robin", "finch"]).take(classes)})
+
+
+def planning(folder: Path) -> Iterator[Ratio]:
+    """In a new process, the imports included."""
+    for name, arguments in {
+        "1,000 settings": ["model=artmap", "dataset=iris", "model.rho=range(0,1,0.001)"],
+        "10 models, 2 data sets, 50 seeds": [
+            "model=artmap,bayes,svm,tree,forest,kmeans,sigmoid,logistic,boosting,nn_euclidean",
+            "dataset=iris,circle_in_square",
+            "seed=range(50)",
+        ],
+    }.items():
+        code = (
+            "from mlbench.config.plan import plan_command; from mlbench.runner.sweep import Sweep; "
+            f"assert len(Sweep(plan_command({arguments}, True)).jobs) == 1000"
+        )
+        seconds, _ = best_time(partial(python, folder, code))
+        yield Ratio(f"planning {name}", seconds, "budget", 3.0, 1)
 
 
 def full_folder(folder: Path) -> Iterator[Ratio]:

@@ -93,11 +93,12 @@ def _plan(arguments: argparse.Namespace) -> "Plan":
 
 
 def _show(sweep: "Sweep") -> None:
+    from mlbench.report.sections import leading_ranking
     from mlbench.report.terminal import print_report
     from mlbench.runner.job import LOG_FILE, MODEL_FILE
 
     records, store = sweep.records(), sweep.jobs[0].store
-    print_report(records, store)
+    print_report(records, store, ranking=leading_ranking(records, False, None) is not None)
     sys.stdout.flush()
     for name, what in ((MODEL_FILE, "Saved model"), (LOG_FILE, "Log")):
         paths = [(record, store.folder(record.id) / name) for record in records]

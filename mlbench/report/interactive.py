@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from mlbench.schema import Result
 if TYPE_CHECKING:
     import pandas as pd
 
+    from mlbench.report.document import Section
+    from mlbench.results.ranking import Ranking
     from mlbench.results.store import Store
 
 
@@ -36,20 +39,38 @@ class Results:
 
     @property
     def verdict(self) -> str:
-        """The answer in plain words."""
+        """The answer in plain words. For a suite it is the ranking's; otherwise each table has a line."""
+        from mlbench.report.ranking import sentence
         from mlbench.report.verdict import verdict
         from mlbench.results.rows import rows
 
-        return "\n".join(verdict(group).text for group in rows(self.records, self.store))
+        if ranked := self._suites_ranking():
+            return sentence(ranked)
+        groups = rows(self.records, self.store)
+        return "\n".join(f"{group.title}: " * (len(groups) > 1) + verdict(group).text for group in groups)
 
     def report(self, format: str = "table") -> str:
-        """As ``mlbench report --format FORMAT`` writes it; for a suite, the ranking."""
+        """As ``mlbench report --format FORMAT`` writes it."""
         from mlbench.report.render import render
 
-        return render(self.records, self.store, format, ranking=any(record.suite for record in self.records))
+        return render(self.records, self.store, format)
 
     def __repr__(self) -> str:
-        return self.report()
+        from mlbench.report.terminal import to_text
+
+        return to_text(self._sections())
 
     def _repr_html_(self) -> str:
-        return self.report("html")
+        from mlbench.report.page import fragment
+
+        return fragment(self._sections())
+
+    def _sections(self) -> Iterator[Section]:
+        from mlbench.report.sections import report_sections
+
+        return report_sections(self.records, self.store, ranking=self._suites_ranking() is not None)
+
+    def _suites_ranking(self) -> Ranking | None:
+        from mlbench.report.sections import leading_ranking
+
+        return leading_ranking(self.records, False, None)

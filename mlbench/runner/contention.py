@@ -29,6 +29,9 @@ class Meter:
         busy = sum(core.user + core.nice + core.system for core in cores)
         times = os.times()
         own = time.process_time() + times.children_user + times.children_system
+        for child in descendants():
+            with suppress(psutil.Error):
+                own += sum(child.cpu_times()[:4])
         return time.monotonic(), busy, own, time.thread_time(), _waited()
 
     def disturbed(self) -> bool:
@@ -37,9 +40,6 @@ class Meter:
         wall, busy, own, main, waited = (
             now - then for now, then in zip(self._read(), self._start, strict=True)
         )
-        for child in descendants():
-            with suppress(psutil.Error):
-                own += sum(child.cpu_times()[:4])
         return disturbed(
             wall, len(self._cpus or ()) or os.cpu_count() or 1, busy - own, waited - (own - main)
         )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mlbench.results.labels import typed_names
+from mlbench.results.naming import typed_names
 from mlbench.results.store import Store
 from mlbench.runner.job import MODEL_FILE, NOT_SAVED, Job
 from mlbench.runner.supervisor import Supervisor, Watcher

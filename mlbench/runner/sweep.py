@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from mlbench.results.labels import captions
+from mlbench.results.naming import captions
 from mlbench.runner.job import Job
 from mlbench.runner.supervisor import Supervisor
 from mlbench.schema import Result, UserError
