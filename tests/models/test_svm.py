@@ -2,12 +2,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_digits
+from sklearn.metrics import log_loss
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from mlbench.models import progress
-from mlbench.models.svm import KernelSVM, one_vs_one, rbf, working_set
+from mlbench.models.svm import KernelSVM, newton, one_vs_one, rbf, working_set
 from mlbench.schema import Unsupported
 
 
@@ -65,6 +67,42 @@ def test_every_row_meets_the_optimality_conditions(seed):
     assert abs(alpha @ signs) < 1e-5 * model.C
     assert margin[alpha < model.C * (1 - 1e-6)].min() > 1 - 2e-3
     assert margin[alpha > 0].max() < 1 + 2e-3
+
+
+@pytest.mark.parametrize("method", ["newton_step", "cg_step"])
+@pytest.mark.parametrize("width", [12, 80])
+def test_second_order_steps_reach_the_optimum_of_their_problem(method, width):
+    X, y, _ = noisy([150, 150], width, noise=1)
+    peer, signs = SVC(C=10, gamma=3 / width, tol=1e-8).fit(X, y), 2.0 * y - 1
+    low, high = np.minimum(10 * signs, 0), np.maximum(10 * signs, 0)
+    gram = rbf.Gram(rbf.lift(X, X.mean(axis=0), 3 / width, np.float64), 300, 1)
+    gram.fill()
+    if method == "cg_step":
+        beta = newton.cg_step(gram, signs, low, high, 1e-6)
+    else:
+        beta = newton.newton_step(gram.table, signs, low, high, 0)
+    expected = np.zeros(300)
+    expected[peer.support_] = peer.dual_coef_[0]
+    np.testing.assert_allclose(beta, expected, atol=0.01)
+
+
+def test_newton_steps_finish_a_noisy_problem_with_equal_rows(monkeypatch):
+    steps = []
+    monkeypatch.setattr(working_set, "NEWTON_FREE_ROWS", 100)
+    monkeypatch.setattr(
+        working_set, "newton_step", lambda *a: steps.append(newton.newton_step(*a)) or steps[-1]
+    )
+    X, y, test = noisy([500, 500], 12, noise=1)
+    assert_like_svc(np.vstack([X, X[:100]]), np.append(y, y[:100]), test)
+    assert any(step is not None for step in steps)
+
+
+@pytest.mark.parametrize(("classes", "width", "noise"), [(2, 2, 0), (2, 10, 0.5), (2, 60, 0), (4, 5, 0.1)])
+def test_probabilities_are_about_as_good_as_cross_validated_platt_scaling(classes, width, noise):
+    X, y, _ = noisy([1600 // classes] * classes, width, noise)
+    peer = CalibratedClassifierCV(SVC(C=10), ensemble=False)
+    ours, theirs = (m.fit(X[:400], y[:400]).predict_proba(X[400:]) for m in (KernelSVM(), peer))
+    assert log_loss(y[400:], ours) < 1.1 * log_loss(y[400:], theirs)
 
 
 def test_bytes():

@@ -23,8 +23,8 @@ def solve_all(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weights (classes, rows) and the biases (classes, classes). ``members`` lists each class's rows.
 
-    ``weights[j, r]`` is how much row r speaks for its own class against class j, and ``biases[i, j]`` is
-    added to the lead of class i over class j.
+    ``weights[j, r]`` is row r's dual weight in the machine for its own class against class j, and
+    ``biases[i, j]`` is added to the decision value of class i against class j.
     """
     weights, biases = np.zeros((len(members), len(lifted))), np.zeros((len(members), len(members)))
     jobs, stop = _plan([len(rows) for rows in members]), Event()
@@ -40,8 +40,11 @@ def solve_all(
         rows = np.concatenate([members[k] for k in classes])
         labels = np.repeat(np.arange(len(classes)), [len(members[k]) for k in classes])
         if len(rows) > (2 * BUNDLE_ROWS if lifted.shape[1] >= rbf.WIDE else NARROW_WHOLE_ROWS):
-            beta, bias = Pair(lifted[rows], 1 - 2 * labels, C, max(1, threads // len(jobs))).solve(tick)
-            return rows, np.abs(beta)[None], np.array([bias])
+            # With the classes mixed, the terms of a float32 sum cancel as they come, and it rounds less.
+            order = np.random.default_rng(0).permutation(len(rows))
+            pair = Pair(lifted[rows[order]], 1 - 2 * labels[order], C, max(1, threads // len(jobs)))
+            beta, bias = pair.solve(tick)
+            return rows, np.abs(beta[order.argsort()])[None], np.array([bias])
         found, intercepts = libsvm(rbf.kernel(rbf.mirror(lifted[rows]), lifted[rows]), labels, C)
         return rows, np.abs(found), intercepts
 

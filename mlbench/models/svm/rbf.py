@@ -61,9 +61,11 @@ class Gram:
         self.table = np.empty((capacity if self.cached else 0, len(lifted)), lifted.dtype)
         self.slots = np.full(len(lifted), -1)
 
-    def whole(self) -> np.ndarray:
-        """All of K, in float64. Each band of rows is computed up to the diagonal, and reflected."""
-        K = np.empty((len(self.lifted), len(self.lifted)))
+    def fill(self) -> None:
+        """Hold all of K. Each band of rows is computed up to the diagonal, and reflected."""
+        n = len(self.lifted)
+        K = self.table = np.empty((n, n), self.lifted.dtype)
+        self.cached, self.slots = True, np.arange(n)
 
         def band(start: int) -> None:
             stop = start + BAND
@@ -71,7 +73,12 @@ class Gram:
             K[start:stop, :stop], K[:start, start:stop] = values, values[:, :start].T
 
         list(parallel_map(band, range(0, len(K), BAND)[::-1], self.n_jobs))
-        return K
+
+    def multiply(self, vector: np.ndarray) -> np.ndarray:
+        """``K @ vector``, after ``fill``."""
+        vector, bands = vector.astype(self.table.dtype), blocks(self.table, 4 * BAND)
+        products = parallel_map(lambda band: band.dot(vector), bands, self.n_jobs)
+        return np.concatenate(list(products), dtype=np.float64)
 
     def square(self, rows: np.ndarray, out: np.ndarray) -> None:
         """Write K[rows, rows] to ``out``."""
