@@ -16,7 +16,7 @@ __all__ = ["FuzzyARTMAP", "GaussianBayes", "KernelSVM", "NearestNeighbor"]
 _MODULES = {
     "Results": "api",
     "UserError": "schema",
-    "choose": "api",
+    "choose": "selection.api",
     "run": "api",
     "FuzzyART": "models.artmap.fuzzy_art",
     "FuzzyARTMAP": "models.artmap",

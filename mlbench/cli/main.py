@@ -11,6 +11,7 @@ from mlbench.schema import Unsupported, UserError
 from mlbench.spelling import unknown
 
 COMMANDS = {
+    "choose": "find the right model for a table, and save it",
     "run": "run a case, a sweep (-m) or an experiment",
     "report": "show a results folder as a table or a page",
     "plot": "draw a figure",
@@ -24,6 +25,7 @@ What accuracy, size, time, online learning and explainability cost in each
 classifier, on your data and your machine."""
 EXAMPLES = """\
 examples:
+  mlbench choose churn.csv --target Churn
   mlbench run model=artmap dataset=mnist
   mlbench run -m model=artmap model.rho=0.85,0.905,0.95
   mlbench run experiment=figure6

@@ -1,0 +1,187 @@
+"""Races candidates against a deadline: first each model once, then other settings for the leaders."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from mlbench.results.metrics import METRICS
+from mlbench.results.row import Row
+from mlbench.results.rows import paired_p, rows
+from mlbench.results.store import Store
+from mlbench.runner.supervisor import Supervisor
+from mlbench.schema import Result
+from mlbench.selection.candidate import Candidate
+from mlbench.selection.design import Rung
+from mlbench.selection.shortlist import BOOSTED
+
+LEADER_SHARES = (2, 1, 1)  # of the tuning time
+TUNING_SHARE = 0.9
+CHEAP_SHARE = 0.015  # of the budget: a model that costs less is measured in full, for the report
+CLEARLY_WORSE, PROBABLY_WORSE = 0.02, 0.3  # p-values that drop a model, and other settings of a leader
+WRAP_UP_SECONDS = 0.8  # saving the model and writing the report
+TOO_SLOW, BEHIND = "too slow for the budget", "clearly behind"
+
+
+@dataclass
+class Race:
+    """``all_rows`` is the number that the winner must be refitted on before ``deadline``."""
+
+    supervisor: Supervisor
+    store: Store
+    rungs: list[Rung]
+    all_rows: int
+    budget: float
+    deadline: float
+    on_result: Callable[[Candidate], None]
+    candidates: list[Candidate] = field(default_factory=list)
+
+    @property
+    def cross_validates(self) -> bool:
+        return self.rungs[0].fold is not None
+
+    def finishers(self) -> list[Candidate]:
+        """Each model's best candidate that reached the last rung, best first."""
+        best: dict[str, Candidate] = {}
+        for candidate in sorted(self.candidates, key=lambda each: (-each.merit, each.name != "baseline")):
+            if candidate.score is not None:
+                best.setdefault(candidate.name, candidate)
+        return list(best.values())
+
+    def scored(self, candidate: Candidate, count: int | None = None) -> list[Result]:
+        """The records that make up its score after ``count`` rungs: all the folds, or the largest run."""
+        records = candidate.records[:count]
+        return records if self.cross_validates else records[-1:]
+
+    def enter(self, candidate: Candidate, whatever_it_costs: bool = False) -> None:
+        """A model's first settings. The first that works runs whatever it costs: one must win."""
+        leader = next(iter(self.finishers()), None)
+        if leader is None or whatever_it_costs:
+            self._climb(candidate, None, None, 0)
+            return
+        allowance = candidate.entry.share * self.spare()
+        if self._likely_seconds(candidate) >= allowance:
+            candidate.stopped = TOO_SLOW
+            self.candidates.append(candidate)
+            self.on_result(candidate)
+        else:
+            self._climb(candidate, allowance, leader, CLEARLY_WORSE)
+
+    def tune(self, space_of: Callable[[Candidate], dict[str, list[Any]]]) -> None:
+        """Hill climbing: each step changes one setting of a leader's best candidate to the next value."""
+        spent: dict[str, float] = defaultdict(float)
+        while True:
+            options = []
+            for leader, share in zip(self.finishers(), LEADER_SHARES, strict=False):
+                tried = [self._settings(each) for each in self.candidates if each.name == leader.name]
+                steps = (Candidate(leader.entry, leader.base, p) for p in _steps(leader, space_of(leader)))
+                step = next((each for each in steps if self._settings(each) not in tried), None)
+                if step and sum(leader.seconds[-len(self._tuning_rungs()) :]) < TUNING_SHARE * self.spare():
+                    options.append((spent[leader.name] / share, step, leader))
+            if not options:
+                return
+            _, step, leader = min(options, key=lambda option: option[0])
+            self._climb(step, TUNING_SHARE * self.spare(), leader, PROBABLY_WORSE, self._tuning_rungs())
+            spent[leader.name] += sum(step.seconds)
+
+    def spare(self, winner: Candidate | None = None) -> float:
+        """The seconds left once time is set aside to finish with ``winner``, by default the leader."""
+        winner = winner or self.finishers()[0]
+        finishing = winner.training_seconds(self.all_rows) * 1.2 + WRAP_UP_SECONDS
+        if not self.cross_validates:  # the test rows are still to be scored
+            finishing += 2 * winner.run_seconds(self.rungs[-1].rows)
+        return self.deadline - time.monotonic() - finishing
+
+    @staticmethod
+    def _settings(candidate: Candidate) -> dict[str, Any]:
+        return candidate.base.case.model.params | candidate.params
+
+    def _tuning_rungs(self) -> list[Rung]:
+        return self.rungs if self.cross_validates else self.rungs[-1:]
+
+    def _likely_seconds(self, candidate: Candidate) -> float:
+        """For all the rungs: what the cheapest model took, plus this one's guessed training time."""
+        measured = [each for each in self.candidates if each.score is not None]
+        boosted = next((each for each in measured if each.name in BOOSTED), None)
+        training = sum(boosted.training_seconds(rung.rows) for rung in self.rungs) if boosted else 0
+        return min(sum(each.seconds) for each in measured) + candidate.entry.cost * training
+
+    def _climb(
+        self,
+        candidate: Candidate,
+        allowance: float | None,
+        rival: Candidate | None,
+        alpha: float,
+        rungs: list[Rung] | None = None,
+    ) -> None:
+        self.candidates.append(candidate)
+        candidate.stopped = self._run_rungs(candidate, allowance, rival, alpha, rungs or self.rungs)
+        if not candidate.stopped:
+            candidate.score = self.rows(self.scored(candidate))[0].score
+            if candidate.score is None:
+                candidate.stopped = f"the held-out rows do not define {candidate.base.case.metric}"
+        self.on_result(candidate)
+
+    def _run_rungs(
+        self,
+        candidate: Candidate,
+        allowance: float | None,
+        rival: Candidate | None,
+        alpha: float,
+        rungs: list[Rung],
+    ) -> str | None:
+        """Returns why it stopped early, if it did."""
+        for done, rung in enumerate(rungs):
+            timeout = candidate.base.case.timeout
+            if allowance is not None:
+                left = allowance - sum(candidate.seconds)
+                needed = sum(candidate.run_seconds(later.rows) for later in rungs[done:]) if done else 0
+                if done and (needed > 1.25 * left or needed > self.spare(candidate)):
+                    return TOO_SLOW
+                if (
+                    done
+                    and rival
+                    and needed > CHEAP_SHARE * self.budget
+                    and self._loses(candidate, rival, alpha)
+                ):
+                    return BEHIND
+                share = rung.rows / sum(later.rows for later in rungs[done:])
+                timeout = min(timeout or left, max(left * min(1.0, 2 * share), 0.05))
+            job = candidate.job_on(rung, len(self.rungs), self.store.root, timeout)
+            if (
+                not done
+            ):  # load the model's library first, so that its runs' times say what the next will take
+                self.supervisor.call(int, job=job)
+            start = time.monotonic()
+            record = self.supervisor.run(job)
+            candidate.seconds.append(time.monotonic() - start)
+            if record.status == "timeout":
+                return TOO_SLOW
+            candidate.records.append(record)
+            if record.status != "ok":
+                return f"{record.status}: {record.error}"
+        return TOO_SLOW if allowance is not None and self.spare(candidate) < 0 else None
+
+    def _loses(self, candidate: Candidate, rival: Candidate, alpha: float) -> bool:
+        """By the paired test, on the rungs that it has run."""
+        count = len(candidate.records)
+        ours, theirs = (self.rows(self.scored(each, count))[0] for each in (candidate, rival))
+        if ours.score is None or theirs.score is None:
+            return False
+        if METRICS[ours.metric].sign * (ours.score - theirs.score) >= 0:
+            return False
+        return (p := paired_p(ours, theirs, fits=True)) is not None and p < alpha
+
+    def rows(self, records: list[Result]) -> list[Row]:
+        return rows(records, self.store)[0].rows
+
+
+def _steps(leader: Candidate, space: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
+    """Its settings with one changed to a neighbouring value; a value that is not listed neighbours all."""
+    for key, values in space.items():
+        current = leader.params.get(key, leader.records[-1].effective_params.get(key))
+        place = values.index(current) if current in values else None
+        for i, value in enumerate(values):
+            if place is None or abs(i - place) == 1:
+                yield leader.params | {key: value}
