@@ -44,7 +44,8 @@ for target, params, scaled in {models!r}:
     for seed in range(8):
         model = resolve_name(target)(**params)
         folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-        cross_validate(make_pipeline(StandardScaler(), model) if scaled else model, X, y, cv=folds, error_score="raise")
+        model = make_pipeline(StandardScaler(), model) if scaled else model
+        cross_validate(model, X, y, cv=folds, error_score="raise")
 """
 
 

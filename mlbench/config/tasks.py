@@ -6,7 +6,9 @@ their Hydra launchers, and only the others go through Hydra.
 
 import atexit
 import pickle
+import shutil
 import signal
+import subprocess
 import time
 import traceback
 from collections.abc import Iterator
@@ -32,6 +34,8 @@ QUIET = [
     "hydra.output_subdir=null",
     "hydra.sweep.subdir=.",
 ]
+SQUEUE_SECONDS = 15
+ENDED = "BOOT_FAIL,CANCELLED,COMPLETED,DEADLINE,FAILED,NODE_FAIL,OUT_OF_MEMORY,TIMEOUT"
 TIME_LIMIT = "stopped at the task's time limit, hydra.launcher.timeout_min"
 
 
@@ -136,19 +140,32 @@ def _through_submitit(
         queued |= dict(
             zip(numbers, executor.map_array(function, [folder] * len(numbers), numbers), strict=True)
         )
+    due = time.monotonic() + SQUEUE_SECONDS
     while queued:
         time.sleep(0.2)
-        for number, job in [(number, job) for number, job in queued.items() if job.done()]:
+        ended = {}
+        if cluster == "slurm" and time.monotonic() >= due:
+            due = time.monotonic() + SQUEUE_SECONDS
+            ended = _ended_in_queue([job.job_id for job in queued.values() if job.state == "UNKNOWN"])
+        for number, job in [(n, job) for n, job in queued.items() if job.job_id in ended or job.done()]:
             del queued[number]
             if job.paths.result_pickle.exists() and not job.exception():
                 yield job.results()[0]
                 continue
-            state = job.get_info().get("State", "lost").split()[0]
-            cause = (
-                TIME_LIMIT if state == "TIMEOUT" else f"task {job.job_id} ended without a result ({state})"
-            )
+            state = ended.get(job.job_id) or job.get_info().get("State", "lost").split()[0]
+            cause = TIME_LIMIT if state == "TIMEOUT" else f"task {job.job_id} gave no result ({state})"
             status: Status = "timeout" if state == "TIMEOUT" else "failed"
             yield _report(folder, _record_loss(folder, number, status, cause, job.stderr() or ""))
+
+
+def _ended_in_queue(ids: list[str]) -> dict[str, str]:
+    """The states of those that have ended. submitit asks only sacct, which needs Slurm's accounting."""
+    if not ids or not shutil.which("squeue"):
+        return {}
+    arrays = ",".join({id.partition("_")[0] for id in ids})
+    command = ["squeue", "--noheader", "--array", f"--states={ENDED}", "--format=%i %T", f"--jobs={arrays}"]
+    lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
+    return {id: state for id, _, state in (line.partition(" ") for line in lines)}
 
 
 def _timed_task(folder: Path, number: int) -> Result:
