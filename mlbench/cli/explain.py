@@ -30,15 +30,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     kind = args.output and picture_format(args.output, STILLS)
 
-    from mlbench.cli.drawing import sourcing
-    from mlbench.figures.account import Account
-    from mlbench.figures.account_text import lines
+    from mlbench.cli.plot import sourcing
+    from mlbench.figures.explain.account import Account
+    from mlbench.figures.explain.text import lines
 
     with sourcing(args.overrides, args.config_dir) as source:
         account = Account.of(source, args.index)
     print("\n".join(lines(account, max(40, shutil.get_terminal_size().columns))))
     if kind:
-        from mlbench.figures.account_picture import draw
+        from mlbench.figures.explain.picture import draw
         from mlbench.figures.render import still
 
         write(still(lambda: draw(account), kind), args.output)

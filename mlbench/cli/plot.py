@@ -1,8 +1,12 @@
 """``mlbench plot``: one figure, or all of them."""
 
 import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mlbench.cli.output import write
 from mlbench.config.groups import add_config_dir
@@ -10,6 +14,10 @@ from mlbench.figures.catalogue import FIGURES, STILLS, picture_format
 from mlbench.report.text import plain
 from mlbench.schema import Unsupported, UserError
 from mlbench.spelling import unknown
+
+if TYPE_CHECKING:
+    from mlbench.figures.source import Source
+    from mlbench.runner.supervisor import Watcher
 
 EPILOG = """\
 figures:
@@ -52,7 +60,6 @@ def main(args: argparse.Namespace) -> int:
     if args.centre is not None and not any(FIGURES[name].centred for name in targets):
         raise UserError("--centre applies only to constrained_mds")
 
-    from mlbench.cli.drawing import say, sourcing
     from mlbench.figures.render import render
 
     status = 0
@@ -77,6 +84,27 @@ def main(args: argparse.Namespace) -> int:
                 write(picture, path)
                 print(plain(path), flush=True)
     return status
+
+
+def say(words: str) -> None:
+    print(plain(words), file=sys.stderr)
+
+
+def sourcing(overrides: list[str], config_dir: str | None) -> AbstractContextManager["Source"]:
+    """A figure's source that shows its progress in the terminal."""
+    from mlbench.config.figures import figure_source
+
+    return figure_source(overrides, config_dir, say, _running)
+
+
+@contextmanager
+def _running(caption: str) -> Iterator["Watcher"]:
+    from mlbench.cli.display import Display
+
+    say(f"Running {caption}")
+    with Display() as display:
+        display.begin(caption)
+        yield display.stage
 
 
 def _targets(chosen: str, output: str | None, asked: str | None) -> dict[str, tuple[Path, str]]:

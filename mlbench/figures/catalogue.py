@@ -10,7 +10,7 @@ STILLS = ("png", "svg", "pdf")
 
 @dataclass(frozen=True)
 class Entry:
-    """A figure, drawn by ``draw(source)`` in the module of this package that has its name."""
+    """A figure, drawn by ``draw(source)`` in the module of ``plots`` that has its name."""
 
     about: str
     animated: bool = False

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from mlbench.datasets.options import PATH_KEYS
+from mlbench.figures.drawing.style import series, text
 from mlbench.figures.source import OWN_RUNS, Source
-from mlbench.figures.style import series, text
 from mlbench.report.comparison import machine
 from mlbench.results.row import Row
 from mlbench.results.rows import Group, rows
@@ -51,7 +51,7 @@ def groups(source: Source, wanted: Wanted) -> tuple[list[Group], str]:
         found = rows(records, store)
         for group in found:
             group.rows = wanted.keep(group.rows)
-        several = [group for group in found if wanted.compares and group.rows[1:]]
+        several = [group for group in found if wanted.compares and len(group.rows) > 1]
         return several or [group for group in found if group.rows]
 
     own = [record for record in store.records() if record.experiment != OWN_RUNS]

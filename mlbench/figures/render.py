@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageColor
 from scipy.spatial import KDTree
 
+from mlbench.figures.drawing.style import RC
 from mlbench.figures.source import Source
-from mlbench.figures.style import RC
 from mlbench.report.palette import PALETTE
 
 UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -24,7 +24,7 @@ UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 def render(name: str, source: Source, kind: str) -> bytes:
     """The figure ``name`` of the catalogue, as png, svg, pdf or, if it is animated, gif."""
-    module = import_module(f"mlbench.figures.{name}")
+    module = import_module(f"mlbench.figures.plots.{name}")
     return film(lambda: module.animate(source)) if kind == "gif" else still(lambda: module.draw(source), kind)
 
 

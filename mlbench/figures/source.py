@@ -10,6 +10,8 @@ from typing import Any, NamedTuple, TypeVar
 from sklearn.pipeline import Pipeline
 
 from mlbench.datasets.load import load
+from mlbench.models.common.wrappers import unwrap
+from mlbench.results.naming import data_name
 from mlbench.runner.fitted import fitted, recorded
 from mlbench.runner.job import Job
 from mlbench.runner.supervisor import Watcher
@@ -26,7 +28,7 @@ class Fitted(NamedTuple):
 
     @property
     def model(self) -> Any:
-        return self.pipeline[-1]
+        return unwrap(self.pipeline[-1])
 
 
 @dataclass
@@ -40,7 +42,7 @@ class Source:
     compose: Callable[[list[str]], Case]
     results_dir: Path
     say: Callable[[str], None]
-    running: Callable[[Case], AbstractContextManager[Watcher]]
+    running: Callable[[str], AbstractContextManager[Watcher]]
     explainers: Callable[[], list[str]]
     experiment: str | None = None
     centre: str | None = None
@@ -58,7 +60,7 @@ class Source:
     def data(self, usual: str) -> tuple[str, Dataset]:
         """The name and rows of the user's data set, or else of the ``usual`` one."""
         case = self._base(usual)
-        if (name := data_name(case)) not in self._loaded:
+        if (name := case_data(case)) not in self._loaded:
             self._loaded[name] = load(case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
         return name, self._loaded[name]
 
@@ -98,7 +100,7 @@ class Source:
 
     def fitted(self, case: Case) -> Fitted:
         """The saved model of ``case``, which is trained first if the folder has none."""
-        return Fitted(*self._obtain(fitted, replace(case, save_model=True)))
+        return Fitted(*self._obtain(fitted, replace(case, save_model=True, refit=False)))
 
     def recorded(self, case: Case) -> Result:
         """The record of ``case``, which is run first if the folder has none."""
@@ -108,7 +110,7 @@ class Source:
         case = replace(case, experiment=OWN_RUNS)
         if Job.of(case, self.results_dir).finished():
             return get(case, self.results_dir)
-        with self.running(case) as watcher:
+        with self.running(f"{case.model.name} on {case_data(case)}") as watcher:
             return get(case, self.results_dir, watcher)
 
     def fit_all(self, cases: list[Case]) -> list[Fitted]:
@@ -142,10 +144,9 @@ class Source:
         return recast
 
 
-def data_name(case: Case) -> str:
-    """What the user calls the case's data."""
-    path = case.dataset.params.get("path")
-    return Path(path).name if isinstance(path, str) else case.dataset.name
+def case_data(case: Case) -> str:
+    """``data_name`` for a case that has no record yet."""
+    return data_name(Result("", "ok", case.dataset.name, case.model.name, dataset_params=case.dataset.params))
 
 
 def on_own_columns(*cases: Case) -> None:

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from mlbench.cli.drawing import sourcing
+from mlbench.cli.plot import sourcing
 from mlbench.datasets.builtin import mnist
-from mlbench.figures import account_picture
-from mlbench.figures.account import Account
+from mlbench.figures.explain import picture
+from mlbench.figures.explain.account import Account
 from mlbench.results.store import Store
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -91,7 +91,7 @@ def test_a_model_on_computed_features_shows_real_training_images(tmp_path):
         ["model=artmap_gradient", "dataset.shuffle=true", f"results_dir={tmp_path}", *DIGITS], None
     ) as source:
         account = Account.of(source, 2)
-    winner = account_picture.draw(account).axes[1]
+    winner = picture.draw(account).axes[1]
     row, data = int(winner.get_xticklabels()[0].get_text().removeprefix("row ")), mnist()
     assert data.y_train[row] == account.why.label
     assert np.asarray(winner.images[0].get_array())[2:30, 2:30, 0].ravel() * 255 == pytest.approx(

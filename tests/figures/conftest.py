@@ -2,7 +2,7 @@ from importlib import import_module
 
 import pytest
 
-from mlbench.cli.drawing import sourcing
+from mlbench.cli.plot import sourcing
 from mlbench.figures.render import house_style
 
 
@@ -12,7 +12,7 @@ def drawn(tmp_path, in_process):
 
     def draw(name, *overrides):
         with sourcing([f"results_dir={tmp_path}", *overrides], None) as source:
-            figure = import_module(f"mlbench.figures.{name}").draw(source)
+            figure = import_module(f"mlbench.figures.plots.{name}").draw(source)
         figure.draw_without_rendering()
         return figure
 

@@ -7,9 +7,9 @@ from matplotlib.colors import to_hex
 from sklearn.datasets import load_iris
 
 from mlbench.datasets.builtin import circle_in_square, mnist
-from mlbench.figures.covariances import pixel_maps
-from mlbench.figures.creases import crease_lines
-from mlbench.figures.plane import layers
+from mlbench.figures.drawing.plane import layers
+from mlbench.figures.plots.covariances import pixel_maps
+from mlbench.figures.plots.creases import crease_lines
 from mlbench.report.palette import colour
 from mlbench.results.model_file import load_model
 from mlbench.results.store import Store

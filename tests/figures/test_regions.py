@@ -4,8 +4,8 @@ from matplotlib.path import Path
 from scipy.spatial.distance import pdist, squareform
 
 from mlbench.datasets.builtin import mnist
-from mlbench.figures import regions
-from mlbench.figures.disc import Disc
+from mlbench.figures.drawing import regions
+from mlbench.figures.drawing.disc import Disc
 
 
 def owner(points, n_classes, centre):

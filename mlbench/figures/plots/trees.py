@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mlbench.figures.drawing.style import INK, MUTED, Classes, canvas, ink_on, text, wrap
 from mlbench.figures.source import Source, on_own_columns
-from mlbench.figures.style import INK, MUTED, Classes, canvas, ink_on, text, wrap
 from mlbench.models.common.nodes import LEAF
 from mlbench.runner.probes.disagreement import MAX_FEATURES, STEPS, all_rows, twins
 from mlbench.schema import Unsupported

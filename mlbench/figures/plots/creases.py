@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from mlbench.figures.plane import Plane, layers
+from mlbench.figures.drawing.plane import Plane, layers
+from mlbench.figures.drawing.style import canvas, key, shape, text
 from mlbench.figures.source import Source
-from mlbench.figures.style import canvas, key, shape, text
 
 
 def draw(source: Source) -> Figure:

@@ -8,9 +8,9 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
-from mlbench.figures.samples import comparable
+from mlbench.figures.drawing.samples import comparable
+from mlbench.figures.drawing.style import RULE, Classes, canvas, chip, key, text
 from mlbench.figures.source import Source
-from mlbench.figures.style import RULE, Classes, canvas, chip, key, text
 from mlbench.schema import Unsupported
 
 MOST_ROWS = 2000

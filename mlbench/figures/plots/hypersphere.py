@@ -6,9 +6,9 @@ from itertools import pairwise
 import numpy as np
 from matplotlib.figure import Figure
 
-from mlbench.figures.disc import Disc
+from mlbench.figures.drawing.disc import Disc
+from mlbench.figures.drawing.style import canvas, shape, text
 from mlbench.figures.source import Source
-from mlbench.figures.style import canvas, shape, text
 
 FRAMES_PER_TURN = 6
 HOLD_MS, TURN_MS = 1400, 90

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from sklearn.metrics import euclidean_distances
 
-from mlbench.figures import regions
-from mlbench.figures.samples import comparable, per_class
-from mlbench.figures.style import Classes, chip, ink_on, text, tint
+from mlbench.figures.drawing import regions
+from mlbench.figures.drawing.samples import comparable, per_class
+from mlbench.figures.drawing.style import Classes, chip, ink_on, text, tint
 from mlbench.schema import Dataset
 
 PER_CLASS, MOST_POINTS = 100, 1000

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from mlbench.figures.images import image_shape, montage, pictures
+from mlbench.figures.drawing.images import image_shape, montage, pictures
+from mlbench.figures.drawing.style import Classes, canvas, chip, text, wrap
 from mlbench.figures.source import Source, on_own_columns
-from mlbench.figures.style import Classes, canvas, chip, text, wrap
 from mlbench.schema import Unsupported
 
 COLUMNS, MOST_CENTROIDS = 10, 200

@@ -3,9 +3,9 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from mlbench.figures.drawing.style import canvas, key, logarithmic, panels, percent, shape, text, wrap
 from mlbench.figures.records import Wanted, footnotes, groups, looks
 from mlbench.figures.source import Source
-from mlbench.figures.style import canvas, key, logarithmic, panels, percent, shape, text, wrap
 
 MODELS = ("artmap", "nn_euclidean", "bayes", "svm")
 

@@ -8,9 +8,9 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from mlbench.figures.plane import Plane
+from mlbench.figures.drawing.plane import Plane
+from mlbench.figures.drawing.style import INK, canvas, dots, key, shape, text
 from mlbench.figures.source import Fitted, Source, on_own_columns
-from mlbench.figures.style import INK, canvas, dots, key, shape, text
 
 MODELS = ("artmap rho=0.95", "artmap rho=1.0", "nn_euclidean", "svm", "bayes", "mlp")
 MOST_POINTS = 3000

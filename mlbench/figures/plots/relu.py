@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from mlbench.figures.plane import SURFACE_STEPS, Plane, layers, surfaces
+from mlbench.figures.drawing.plane import SURFACE_STEPS, Plane, layers, surfaces
+from mlbench.figures.drawing.style import INK, canvas, key, text
 from mlbench.figures.source import Source
-from mlbench.figures.style import INK, canvas, key, text
 from mlbench.schema import Unsupported
 
 MODEL = "mlp hidden=4 learning_rate=0.1"

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from mlbench.datasets.splits import take
-from mlbench.figures.account import Account, number, source_rows
-from mlbench.figures.images import montage, pictures, signed
-from mlbench.figures.style import INK, MUTED, RULE, Classes, canvas, dot, text, wrap
+from mlbench.figures.drawing.images import montage, pictures, signed
+from mlbench.figures.drawing.style import INK, MUTED, RULE, Classes, canvas, dot, text, wrap
+from mlbench.figures.explain.account import Account, number, source_rows
 from mlbench.schema import Reference
 
 WIDTH, SLOTS, LINE = 8.4, 6, 118  # inches, images in a strip, characters in a line

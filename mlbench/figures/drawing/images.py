@@ -8,7 +8,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from mlbench.figures.style import MUTED, Classes, chip, text
+from mlbench.figures.drawing.style import MUTED, Classes, chip, text
 from mlbench.schema import Dataset, Unsupported
 
 

@@ -3,11 +3,11 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
+from mlbench.figures.drawing.style import canvas, key, percent, series, short_number, text
 from mlbench.figures.records import Wanted, by_machine, footnotes, groups
 from mlbench.figures.source import Source
-from mlbench.figures.style import canvas, key, percent, series, short_number, text
 from mlbench.results.cases import gather
-from mlbench.results.labels import describe
+from mlbench.results.naming import describe
 from mlbench.results.row import Row
 
 SWEEP = tuple(f"artmap rho={rho}" for rho in (0.5, 0.75, 0.85, 0.905, 0.95, 1.0))
@@ -55,4 +55,4 @@ def _family(row: Row) -> str:
 def _swept(rows: list[Row]) -> list[Row]:
     """The rows that have a neighbour from which only their vigilance differs."""
     families = gather((row for row in rows if "rho" in row.settings), _family)
-    return [row for family in families if family[1:] for row in family]
+    return [row for family in families if len(family) > 1 for row in family]

@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from mlbench.figures import regions
-from mlbench.figures.disc import Disc
+from mlbench.figures.drawing import regions
+from mlbench.figures.drawing.disc import Disc
+from mlbench.figures.drawing.style import INK, MUTED, canvas, text
 from mlbench.figures.source import Source
-from mlbench.figures.style import INK, MUTED, canvas, text
 from mlbench.schema import UserError
 
 

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
+from mlbench.figures.drawing.style import INK, MUTED, RULE, canvas, text, tint
 from mlbench.figures.records import QUICK_MODELS, Wanted, groups
 from mlbench.figures.source import Source
-from mlbench.figures.style import INK, MUTED, RULE, canvas, text, tint
 from mlbench.report import numbers
 from mlbench.report.document import Column, Table
 from mlbench.report.palette import colour

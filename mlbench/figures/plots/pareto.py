@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from mlbench.figures.labels import name_points
+from mlbench.figures.drawing.point_names import name_points
+from mlbench.figures.drawing.style import INK, MUTED, canvas, dot, logarithmic, percent, text, wrap
 from mlbench.figures.records import QUICK_MODELS, Wanted, by_machine, footnotes, groups
 from mlbench.figures.source import Source
-from mlbench.figures.style import INK, MUTED, canvas, dot, logarithmic, percent, text, wrap
 from mlbench.report.comparison import BEYOND
 from mlbench.report.palette import colour
 from mlbench.results.cases import gather

@@ -4,9 +4,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from mlbench.figures.drawing.style import canvas, key, logarithmic, percent, text, wrap
 from mlbench.figures.records import Wanted, by_machine, footnotes, groups, looks
 from mlbench.figures.source import Source
-from mlbench.figures.style import canvas, key, logarithmic, percent, text, wrap
 from mlbench.report import numbers
 from mlbench.results.row import Row
 

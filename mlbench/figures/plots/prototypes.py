@@ -5,9 +5,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from mlbench.figures.images import image_shape, montage, name_columns, name_rows, pair, pictures, signed
+from mlbench.figures.drawing.images import (
+    image_shape,
+    montage,
+    name_columns,
+    name_rows,
+    pair,
+    pictures,
+    signed,
+)
+from mlbench.figures.drawing.style import Classes, canvas
 from mlbench.figures.source import Fitted, Source, on_own_columns
-from mlbench.figures.style import Classes, canvas
 
 PER_CLASS = 5
 THUMBNAIL = 196

@@ -1,33 +1,31 @@
-"""What ``plot`` and ``explain`` share: overrides turned into a figure's source."""
+"""Turns the overrides of ``plot`` and ``explain`` into a figure's source."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cache
 
-from mlbench.cli.display import Display
 from mlbench.config import groups, overrides
 from mlbench.config.compose import Composer, composing
 from mlbench.config.overrides import Setting, Sweep
-from mlbench.figures.source import Source, data_name
-from mlbench.report.text import plain
+from mlbench.figures.source import Source
 from mlbench.runner.supervisor import Watcher
 from mlbench.schema import Case, UserError
 from mlbench.spelling import unknown
 
 
-def say(words: str) -> None:
-    print(plain(words), file=sys.stderr)
-
-
 @contextmanager
-def sourcing(arguments: list[str], config_dir: str | None) -> Iterator[Source]:
+def figure_source(
+    arguments: list[str],
+    config_dir: str | None,
+    say: Callable[[str], None],
+    running: Callable[[str], AbstractContextManager[Watcher]],
+) -> Iterator[Source]:
     """The source for these overrides, which are checked before any work."""
     with composing(config_dir) as composer:
         sweep = overrides.parse(arguments, composer.folder)
         for key, settings in sweep.items():
-            if settings[1:] and key.partition(".")[0] != "model":
+            if len(settings) > 1 and key.partition(".")[0] != "model":
                 raise UserError(f"{key} has several values, and here only the model and its settings may")
         experiment = str(sweep.pop("experiment")[0].value) if "experiment" in sweep else None
         if experiment:
@@ -56,16 +54,7 @@ def sourcing(arguments: list[str], config_dir: str | None) -> Iterator[Source]:
         }
         typed = {key: [str(setting) for setting in settings] for key, settings in sweep.items()}
         results_dir = composer.compose(shared).results_dir
-        yield Source(typed, lambda words: compose(*words), results_dir, say, _running, explainers, experiment)
-
-
-@contextmanager
-def _running(case: Case) -> Iterator[Watcher]:
-    caption = f"{case.model.name} on {data_name(case)}"
-    say(f"Running {caption}")
-    with Display() as display:
-        display.begin(caption)
-        yield display.stage
+        yield Source(typed, lambda words: compose(*words), results_dir, say, running, explainers, experiment)
 
 
 def _check_keys(composer: Composer, sweep: Sweep, group: str) -> None:

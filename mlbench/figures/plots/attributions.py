@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mlbench.datasets.splits import take
-from mlbench.figures.account import check_explains, source_rows
-from mlbench.figures.images import image_shape, montage, name_columns, name_rows, pair, pictures
-from mlbench.figures.samples import per_class
+from mlbench.figures.drawing.images import image_shape, montage, name_columns, name_rows, pair, pictures
+from mlbench.figures.drawing.samples import per_class
+from mlbench.figures.drawing.style import INK, MUTED, Classes, canvas, text
+from mlbench.figures.explain.account import check_explains, source_rows
 from mlbench.figures.source import Source
-from mlbench.figures.style import INK, MUTED, Classes, canvas, text
 from mlbench.schema import Unsupported
 
 PER_CLASS = 6
@@ -35,7 +35,7 @@ def draw(source: Source) -> Figure:
         "Test images drawn at random, by true class. Beneath each pair: its --index for mlbench explain → "
         "the training row. A wrong answer is marked with the class that was given."
     )
-    if any(each.winner.rows[1:] for each in explanations):
+    if any(len(each.winner.rows) > 1 for each in explanations):
         caption += " Where several rows built a category, the first is shown."
     title = f"What {text(case.model.name)} retrieves on {name} ({fit.result.accuracy:.2%} right)"
     figure = canvas(max(1.3 * PER_CLASS * width / height + 0.6, 6), 0.78 * len(chosen) + 0.3, title, caption)

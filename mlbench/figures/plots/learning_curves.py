@@ -3,9 +3,9 @@
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from mlbench.figures.drawing.style import canvas, percent, series, text, wrap
 from mlbench.figures.records import Wanted, groups, spread_out
 from mlbench.figures.source import Source
-from mlbench.figures.style import canvas, percent, series, text, wrap
 from mlbench.report import numbers
 from mlbench.results.row import Row
 

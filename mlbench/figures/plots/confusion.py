@@ -6,9 +6,9 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
+from mlbench.figures.drawing.style import RULE, canvas, ink_on, panels, percent, shape, text, wrap
 from mlbench.figures.records import Wanted, groups, spread_out
 from mlbench.figures.source import Source
-from mlbench.figures.style import RULE, canvas, ink_on, panels, percent, shape, text, wrap
 from mlbench.report import numbers
 from mlbench.report.palette import colour
 from mlbench.results.row import Row
@@ -49,7 +49,9 @@ def _matrix(ax: Axes, row: Row) -> AxesImage:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     image = ax.imshow(shares, cmap=SHADES, norm=PowerNorm(0.4, 0, 1))
     names = [text(name, 16) for name in classes] if len(classes) <= MOST_NAMED else []
-    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if any(n[2:] for n in names) else {}
+    slanted = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if any(len(n) > 2 for n in names) else {}
+    )
     ax.set_xticks(range(len(names)), names, **slanted)  # type: ignore[arg-type]
     ax.set_yticks(range(len(names)), names)
     ax.set(xlabel="predicted class", ylabel="true class")

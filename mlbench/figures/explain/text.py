@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mlbench.figures.account import Account, number
+from mlbench.figures.explain.account import Account, number
 from mlbench.report import layout
 from mlbench.report.document import Column, Table
 from mlbench.report.text import plain

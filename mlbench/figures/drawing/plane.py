@@ -10,8 +10,8 @@ from matplotlib.colors import to_rgb
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from sklearn.pipeline import Pipeline
 
-from mlbench.figures.samples import column_names
-from mlbench.figures.style import INK, MUTED, RULE, Classes, text
+from mlbench.figures.drawing.samples import column_names
+from mlbench.figures.drawing.style import INK, MUTED, RULE, Classes, text
 from mlbench.schema import Dataset, Unsupported
 
 REGION_STEPS, SURFACE_STEPS = 240, 73

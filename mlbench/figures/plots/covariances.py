@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
 
-from mlbench.figures.images import image_shape, signed
+from mlbench.figures.drawing.images import image_shape, signed
+from mlbench.figures.drawing.style import INK, RULE, Classes, canvas, chip, panels, shape, text
 from mlbench.figures.source import Source, on_own_columns
-from mlbench.figures.style import INK, RULE, Classes, canvas, chip, panels, shape, text
 from mlbench.schema import Unsupported
 
 MOST_PIXELS = 1600

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from sklearn.feature_selection import f_classif
 
 from mlbench.datasets.splits import take
-from mlbench.figures.images import montage, name_rows, pictures
-from mlbench.figures.samples import column_names, per_class
+from mlbench.figures.drawing.images import montage, name_rows, pictures
+from mlbench.figures.drawing.samples import column_names, per_class
+from mlbench.figures.drawing.style import Classes, canvas, text
 from mlbench.figures.source import Source
-from mlbench.figures.style import Classes, canvas, text
 from mlbench.schema import Dataset, Unsupported
 
 IMAGES_PER_CLASS = 8

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from mlbench.datasets.splits import take
-from mlbench.figures.source import Fitted, Source, data_name
+from mlbench.figures.source import Fitted, Source, case_data
 from mlbench.report.text import plain
 from mlbench.results.store import Store
-from mlbench.runner.build import MissingTorch, resolve
+from mlbench.runner.build import MissingExtra, resolve
 from mlbench.schema import Case, Dataset, Explanation, Reference, Split, Unsupported, UserError
 
 MOST_FEATURES, MOST_SCORES, MOST_ROWS = 10, 10, 12
@@ -21,7 +21,7 @@ def check_explains(case: Case, explainers: Callable[[], list[str]]) -> None:
     """Refuse, before it is trained, a model that gives no explanations."""
     try:
         able = case.meta.explainable is not False and hasattr(resolve(case.model.target), "explain")
-    except MissingTorch as error:
+    except MissingExtra as error:
         raise Unsupported(f"model={case.model.name}: {error}") from error
     if not able:
         others = ", ".join(name for name in explainers() if name != case.model.name)
@@ -89,7 +89,7 @@ class Account:
         """Which sample this is."""
         row = int(self.data.test_ids[self.index])
         place = f" (its row {row})" if self.case.dataset.params.get("path") and row >= 0 else ""
-        return f"{self.case.evaluate.capitalize()} sample {self.index} of {data_name(self.case)}{place}"
+        return f"{self.case.evaluate.capitalize()} sample {self.index} of {case_data(self.case)}{place}"
 
     def verdict(self) -> str:
         truth = self.data.y_test[self.index]

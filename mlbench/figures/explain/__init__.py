@@ -1,0 +1,1 @@
+"""Explains one answer or a whole model, as text and as a picture."""
