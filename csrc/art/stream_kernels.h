@@ -1,0 +1,43 @@
+// The streaming model's loops over every category. Each lane is one category, so no sum depends on the vector width.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "art/stream_math.h"
+
+namespace mlbench::stream {
+
+constexpr size_t kBlock = 32;          // categories that are stored together, feature by feature
+constexpr double kMinDistance = 0.03;  // added to each distance, so that its logarithm is finite
+
+// score = prior - sharpness * log2(distance) - recency * log2(now - learned_at), over whole blocks.
+struct Scan {
+    const double *x, *weights, *centres, *learned_at, *log_counts, *log_trust;
+    size_t width, blocks;
+    double now, sharpness, recency, by_count, by_trust;
+};
+
+// Each category's record: fading sums of the rows that fell near it, those of its class and all.
+struct Records {
+    const int32_t* labels;
+    double *agreed, *judged, *log_trust;
+    size_t count;
+};
+
+inline double log_trust_of(double agreed, double judged) { return rough_log2(agreed + 1) - rough_log2(judged + 2); }
+
+struct StreamKernels {
+    // Writes each category's distance and score, and the best score in each of the kBlock lanes.
+    // Returns the k-th best of those, which is a lower bound on the k-th best score of all.
+    double (*score)(const Scan& scan, size_t count, size_t k, double* distances, double* scores, double* lane_best);
+    // Adds a row to the record of each category within `radius`. Returns whether any log_trust is below `limit`.
+    bool (*judge)(const Records& records, const double* distances, double radius, int32_t label, double limit);
+    // The first category with the least worth = log_trust + (log_count - log2(age)) / 4. `worth` is scratch.
+    size_t (*weakest)(const Scan& scan, size_t count, double* worth);
+};
+
+// Those for the instruction set that the core uses.
+const StreamKernels& stream_kernels();
+
+}  // namespace mlbench::stream
