@@ -101,8 +101,8 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
     """An ``interactive`` table is one block, since its reader sorts it."""
     metric, rows = METRICS[group.metric], group.rows
     wanted = {*_COSTS, *(_MORE if interactive else ()), sort} - {metric.name}
-    if metric.name != "accuracy" and not interactive:  # room for accuracy in 80 columns
-        wanted = wanted - {"epochs"} | {"accuracy"}
+    if metric.name != "accuracy":  # accuracy stays in sight, in place of the lesser columns
+        wanted = wanted - {"epochs", "balanced_accuracy", "macro_f1"} | {"accuracy", sort} - {metric.name}
     best_first = metric.greater_is_better
     # Unsorted, the rows beyond the studies come last, under a heading.
     marked = interactive or [row.beyond_studies for row in rows] != sorted(row.beyond_studies for row in rows)
@@ -141,9 +141,9 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
 
 def baseline_name(group: Group) -> str:
     if METRICS[group.metric].needs_probabilities:
-        return "giving every row the classes' shares"
+        return "guessing from how common each class is"
     if group.protocol == "stream" and group.metric == "accuracy":
-        return "the better of repeating the last label and guessing the commonest class so far"
+        return "repeating the last label or the commonest so far, whichever is better"
     return "always guessing the commonest class"
 
 
@@ -155,7 +155,7 @@ def _marks(group: Group) -> Iterator[str]:
     if any(row.best for row in rows):
         yield "* The best, or not told from it at 5% (paired test, Holm-corrected)."
     if any(row.unsettled for row in rows):
-        yield "? Behind in this one run, by less than another seed might change: add -m seed=0,1,2,3,4."
+        yield "? Behind in this one run, but another seed might close the gap: run more seeds."
     if single := [row.label for row in rows if row.estimate and row.estimate.one_draw]:
         yield f"One run, so the interval leaves out how seeds vary: {listed(single)}."
     if units:
@@ -163,7 +163,7 @@ def _marks(group: Group) -> Iterator[str]:
         unit = listed([kinds[name] for name in sorted(units)], "or")
         yield f"Intervals and tests count each {unit} as one unit."
     if any(row.values("learning_parameters") for row in rows):
-        yield "Learning: the numbers kept to go on learning, beside the Params that predicting needs."
+        yield "Learning: the numbers kept to go on learning. Params are those that predict."
     if any(map(_shown, rows)):
         yield (
             "Refs/conds: the references and conditions that an explanation shows. Fidelity: the share of "

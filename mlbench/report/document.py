@@ -24,6 +24,16 @@ class Table:
     keys: list[list[float | None]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def letters(self) -> int:
+        """Roughly its least width, if only text wraps."""
+        total = 0
+        for i, column in enumerate(self.columns):
+            cells = [row[i] for row in self.rows]
+            words = column.title.split() + (cells if column.numeric else " ".join(cells).split())
+            total += 1 + min(max(map(len, words), default=0), 25)
+        return total
+
     def without_empty_columns(self) -> "Table":
         kept = [i for i in range(len(self.columns)) if any(row[i] for row in self.rows)]
         rows, keys = (
@@ -39,3 +49,7 @@ class Section:
     about: str
     tables: list[Table]
     answer: bool = False  # ``about`` is a conclusion, not a caption
+
+    @property
+    def paragraphs(self) -> list[str]:
+        return self.about.split("\n\n") if self.answer else [self.about]

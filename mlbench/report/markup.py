@@ -21,7 +21,7 @@ def _markdown_table(table: Table) -> Iterator[str]:
 def to_markdown(sections: Iterable[Section]) -> str:
     blocks = []
     for section in sections:
-        blocks += [f"## {markdown(section.title)}", markdown(section.about)]
+        blocks += [f"## {markdown(section.title)}", *map(markdown, section.paragraphs)]
         for table in section.tables:
             blocks += [table.caption and f"### {markdown(table.caption)}", "\n".join(_markdown_table(table))]
             blocks += map(markdown, table.notes)
@@ -56,7 +56,11 @@ def to_latex(sections: Iterable[Section]) -> str:
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for section in sections:
         if not section.tables:
-            lines += ["", rf"\paragraph{{{latex(section.title)}}} {latex(section.about)}"]
+            lines += [
+                "",
+                rf"\paragraph{{{latex(section.title)}}}",
+                "\n\n".join(map(latex, section.paragraphs)),
+            ]
         for table in section.tables:
             untitled = section.about if table is section.tables[0] else table.columns[-1].title
             caption = f"{section.title}: {table.caption or untitled}"

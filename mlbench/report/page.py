@@ -55,9 +55,9 @@ def _task(group: Group) -> dict[str, str]:
         *(f"the rows of each “{name}” stay together" for name in names("group")),
     ]
     task = {
-        "Predicted": target + (f", one of {len(classes):,}: {listed(classes, 'or')}" if classes else ""),
+        "Predicted": target + (f": {listed(classes, 'or')}" if classes else ""),
         "Positive class": record.positive if METRICS[group.metric].needs_probabilities else None,
-        "From": listed(names("columns"), most=12),
+        "From": listed(names("columns"), most=30),
         "Left out": "; ".join(f"{name} ({why})" if why else name for name, why in reasons.items()),
         "Tested on": "; ".join(split),
         "Seed": span(run.seed for run in runs),
@@ -169,7 +169,8 @@ def page(
     shown = [] if ranking else groups
     parts = [_part(group, store, sort or group.metric, i < _MOST_DRAWN) for i, group in enumerate(shown)]
     if verdict or lead:
-        answers = [("", each) for each in (verdict and verdict.text, lead and lead.about) if each]
+        answers = [("", each) for each in (verdict.text.split("\n\n") if verdict else [])]
+        answers += [("", lead.about)] if lead else []
     else:
         answers = [(group.title if len(groups) > 1 else "", judge(group).text) for group in groups]
     tables = [table for each in (lead, *(part["section"] for part in parts)) if each for table in each.tables]

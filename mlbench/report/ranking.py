@@ -15,6 +15,10 @@ _COSTS = ("train_seconds", "test_seconds", "parameters", "model_bytes")
 
 def sentence(ranking: Ranking) -> str:
     first, *others = ranking.standings
+    if not others:
+        return f"{first.model} is the only model that has run on every data set."
+    if len(ranking.datasets) == 1:
+        return f"{first.model} comes first on {ranking.datasets[0]}. Testing a ranking takes more data sets."
     level = [each.model for each in ranking.standings if each.mean_rank == first.mean_rank]
     text = (
         f"Over {len(ranking.datasets):,} data sets, {listed(level)} {'share' if len(level) > 1 else 'has'} "
@@ -31,13 +35,12 @@ def sentence(ranking: Ranking) -> str:
 
 
 def _cells(each: Standing, metric: str) -> list[tuple[str, float | None]]:
-    low, high = each.elo_interval
     return [
         (each.model, None),
         ("*" * each.tied + f"{each.mean_rank:.2f}", each.mean_rank),
-        (f"{each.win_rate:.1%}", each.win_rate),
+        ("" if each.win_rate is None else f"{each.win_rate:.1%}", each.win_rate),
         (f"{each.elo:.0f}", each.elo),
-        (f"{low:.0f}–{high:.0f}", each.elo),
+        ("–".join(f"{end:.0f}" for end in each.elo_interval or ()), each.elo),
         (numbers.format_of(metric)(each.mean_score), each.mean_score),
         *((numbers.format_of(name)(each.costs[name]), each.costs[name]) for name in _COSTS),
         (str(len(each.failed) or ""), len(each.failed)),
@@ -84,8 +87,7 @@ def ranking_lines(ranking: Ranking) -> list[dict[str, Any]]:
             "model": each.model,
             "mean_rank": each.mean_rank,
             "elo": each.elo,
-            "elo_low": each.elo_interval[0],
-            "elo_high": each.elo_interval[1],
+            **dict(zip(("elo_low", "elo_high"), each.elo_interval or (None, None), strict=True)),
             "win_rate": each.win_rate,
             "metric": ranking.metric,
             "mean_score": each.mean_score,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from mlbench.report import numbers
-from mlbench.report.comparison import NAME, Field, comparison, machine, tabulate
+from mlbench.report.comparison import NAME, Field, comparison, machine, measure, tabulate
 from mlbench.report.details import consensus, details_of
 from mlbench.report.divergence import divergence_table
 from mlbench.report.document import Column, Section, Table
@@ -28,7 +28,8 @@ def leading_ranking(records: list[Result], asked: bool, metric: str | None) -> R
     if asked:
         return rank(records, metric)
     with suppress(UserError):
-        return rank([record for record in records if record.suite], metric)
+        found = rank([record for record in records if record.suite], metric)
+        return found if min(found.scores.shape) > 1 else None
     return None
 
 
@@ -51,7 +52,7 @@ def report_sections(
 def section(group: Group, sort: str | None = None, interactive: bool = False) -> Section:
     """An ``interactive`` section has more columns, and is ready for its reader to sort it by any of them."""
     tables = [comparison(group, sort, interactive), *protocol_tables(group)] if group.rows else []
-    tables += [build(group.rows) for build in (_published, _tuning, _details, divergence_table)]
+    tables += [build(group.rows) for build in (_encoders, _published, _tuning, _details, divergence_table)]
     tables.append(_failures(group.failures))
     return Section(group.title, _about(group), [table for table in tables if table.rows])
 
@@ -68,6 +69,18 @@ def _about(group: Group) -> str:
     if first.test_rows > max(first.values("n_test"), default=0):
         text += f" a run, {first.test_rows:,} distinct {first.record.evaluate} rows in all"
     return text + (f"; {machine(first)}" if len(group.by_machine()) == 1 else "")
+
+
+def _encoders(rows: list[Row]) -> Table:
+    fields = [
+        _LABEL,
+        Field(Column("Encoder", numeric=False), lambda row: str(row.record.details.get("encoder", ""))),
+        measure("encoder_seconds", "Encoding"),
+        measure("encoder_parameters", "Params"),
+        measure("encoder_bytes", "Bytes"),
+    ]
+    encoded = [row for row in rows if row.values("encoder_seconds")]
+    return tabulate("The encoder's time and size, on top of the model's", fields, encoded)
 
 
 def _difference(name: str, ours: float | None, published: float) -> str:

@@ -31,11 +31,9 @@ def _lines(sections: Iterable[Section], width: int) -> Iterator[tuple[str, str]]
         return [(line, role) for line in layout.wrap(plain(text), width) if line]
 
     for n, each in enumerate(sections):
-        yield from (
-            [("", "row")] * bool(n)
-            + prose(each.title, "title")
-            + prose(each.about, "row" if each.answer else "note")
-        )
+        yield from [("", "row")] * bool(n) + prose(each.title, "title")
+        for i, paragraph in enumerate(each.paragraphs):
+            yield from [("", "row")] * bool(i) + prose(paragraph, "row" if each.answer else "note")
         for table in each.tables:
             yield from [("", "row"), *prose(table.caption, "caption"), *layout.lines(table, width)]
             for note in table.notes:

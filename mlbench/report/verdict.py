@@ -59,6 +59,8 @@ def verdict(
         sentences += _trade_offs(
             [best, *(row for row in tied if row.beats_baseline is not False and not row.unsettled)]
         )
+    if unsettled := [row.label for row in tied if row.unsettled]:
+        sentences.append(f"In this one run {listed(unsettled)} did worse, which another seed might change.")
     names = list(dict.fromkeys(row.model if row.model != best.model else row.label for row in tied))
     return Verdict(best.model, metric.name, score, final.baseline, names, " ".join(sentences))
 
@@ -74,7 +76,7 @@ def _quality(group: Group, best: Row, name: str, score: float, compared: bool) -
     yield f"The best model is {name}, with {value}." if compared else f"{name} has {value}."
     if baseline is None:
         return
-    against = f"the baseline, {baseline_name(group)}, which scores {show(baseline)}"
+    against = f"the baseline of {show(baseline)}, from {baseline_name(group)}"
     if metric.sign * (score - baseline) <= 1e-9:
         yield f"That does not beat {against}."
     elif ends and ends[0] <= baseline <= ends[1]:
@@ -86,8 +88,6 @@ def _quality(group: Group, best: Row, name: str, score: float, compared: bool) -
 def _rivals(best: Row, others: list[Row], tied: list[Row]) -> Iterator[str]:
     if level := [row.label for row in tied if not row.unsettled]:
         yield f"The data cannot tell it from {listed(level, 'or')}."
-    if unsettled := [row.label for row in tied if row.unsettled]:
-        yield f"It was ahead of {listed(unsettled)} in this one run, by less than another seed might change."
     if others and not tied and best.estimate and all(row.estimate for row in others):
         yield f"It is clearly ahead of {others[0].label if len(others) == 1 else 'every other model'}."
 
@@ -100,20 +100,24 @@ def _trade_offs(level: list[Row]) -> Iterator[str]:
     size = "parameters" if all(row.mean("parameters") is not None for row in level) else "model_bytes"
     claims = []
     for name, claim, among, unit in (
-        ("train_seconds", "is the fastest to train", same_machine, ""),
-        ("test_seconds", "is the fastest to predict", same_machine, ""),
-        (size, "is the smallest", level, " stored numbers" if size == "parameters" else " bytes"),
+        ("train_seconds", "the fastest to train", same_machine, ""),
+        ("test_seconds", "the fastest to predict", same_machine, ""),
+        (size, "the smallest", level, " stored numbers" if size == "parameters" else " bytes"),
     ):
         known = {row: value for row in among if (value := row.mean(name)) is not None}
         if len(known) > 1 and min(known.values()) < max(known.values()):
             row = min(known, key=known.__getitem__)
             claims.append((row, f"{claim} ({numbers.format_of(name)(known[row])}{unit})"))
     sign = METRICS[level[0].metric].sign
-    for trait, claim in (("explainable", "explains itself"), ("online", "learns online")):
-        if able := [row for row in level if getattr(row.record, trait)]:
-            claims.append((max(able, key=lambda row: sign * (row.score or 0)), f"is the best that {claim}"))
+    able = [[row for row in level if getattr(row.record, trait)] for trait in ("explainable", "online")]
+    explains, learns = (max(rows, key=lambda row: sign * (row.score or 0), default=None) for rows in able)
+    if explains and explains is learns:
+        claims.append((explains, "the best that explains itself or learns online"))
+    else:
+        claims += [(explains, "the best that explains itself")] if explains else []
+        claims += [(learns, "the best that learns online")] if learns else []
     rows = dict.fromkeys(row for row, _ in claims)
-    parts = [f"{row.label} {listed([text for each, text in claims if each is row])}" for row in rows]
+    parts = [f"{row.label} is {listed([text for each, text in claims if each is row])}" for row in rows]
     if parts:
         yield f"Among these, {'; '.join(parts)}."
 

@@ -61,7 +61,8 @@ class Effects:
     def of_runs(self, weights: np.ndarray, batches: np.ndarray, randomised: bool) -> Variance:
         """The variance between batches of runs, less what the units account for.
 
-        A few runs of a random model often agree by chance, so theirs is taken a little larger.
+        A few runs of a random model often agree by chance, so theirs is taken larger. That does the work
+        of t's tails, which below 3 degrees of freedom would hide any gap.
         """
         if (count := batches.max() + 1) < 2:
             return Variance(0.0)
@@ -69,7 +70,7 @@ class Effects:
         cells = member @ self.cells.astype(float) if count < len(batches) else self.cells.astype(float)
         own = cells - np.outer(member @ weights if count < len(batches) else weights, cells.sum(axis=0))
         excess = np.square(own.sum(axis=1)).sum() * (1 + 2 * randomised / (count - 1)) - np.square(own).sum()
-        return Variance(excess * count / (count - 1), count - 1) if excess > 1e-18 else Variance(0.0)
+        return Variance(excess * count / (count - 1), max(count - 1, 3)) if excess > 1e-18 else Variance(0.0)
 
 
 @dataclass(eq=False)

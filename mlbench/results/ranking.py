@@ -32,9 +32,9 @@ class Standing:
 
     model: str
     mean_rank: float
-    win_rate: float
+    win_rate: float | None
     elo: float
-    elo_interval: tuple[float, float]
+    elo_interval: tuple[float, float] | None
     mean_score: float | None
     costs: dict[str, float | None]
     failed: list[str]
@@ -75,7 +75,7 @@ class Ranking:
 
 
 def rank(records: Iterable[Result], metric: str | None = None) -> Ranking:
-    """``records`` come oldest first. It is a UserError if they hold fewer than two models or data sets."""
+    """``records`` come oldest first. It is a UserError if none has a score."""
     records = list(records)
     if not records:
         raise UserError("there are no records to rank")
@@ -89,10 +89,9 @@ def rank(records: Iterable[Result], metric: str | None = None) -> Ranking:
     if empty := [name for name, row in table.items() if all(each.score is None for each in row)]:
         left_out.append(f"Left out, since no model has a score there: {', '.join(empty)}.")
     table = {name: row for name, row in table.items() if name not in empty}
-    if len(table) < 2 or len(models) < 2:
+    if not table:
         raise UserError(
-            f"a ranking needs two or more models that have a {chosen.name} on the same two or more data "
-            f"sets, and there are {len(models)} on {len(table)}: try `mlbench run suite=FOLDER model=A,B`"
+            f"there is nothing to rank: no data set has every model's runs and some {chosen.name}"
         )
 
     scores = np.array([[row.score for row in each] for each in table.values()], dtype=float)
@@ -101,16 +100,16 @@ def rank(records: Iterable[Result], metric: str | None = None) -> Ranking:
     order = ranks.mean(axis=0).argsort(kind="stable")
     scores, merits, ranks = scores[:, order], merits[:, order], ranks[:, order]
     elos, low, high = _elo(merits)
-    standings = []
+    standings, rivals = [], len(models) - 1
     for i, column in enumerate(order):
         worked = {name: each[column] for name, each in table.items() if each[column].score is not None}
         standings.append(
             Standing(
                 model=models[column],
                 mean_rank=float(ranks[:, i].mean()),
-                win_rate=float(len(models) - ranks[:, i].mean()) / (len(models) - 1),
+                win_rate=float(len(models) - ranks[:, i].mean()) / rivals if rivals else None,
                 elo=float(elos[i]),
-                elo_interval=(float(low[i]), float(high[i])),
+                elo_interval=(float(low[i]), float(high[i])) if len(table) > 1 else None,
                 mean_score=float(scores[:, i].mean()) if len(worked) == len(table) else None,
                 costs={name: _median(row.mean(name) for row in worked.values()) for name in COSTS},
                 failed=[name for name in table if name not in worked],
@@ -118,7 +117,7 @@ def rank(records: Iterable[Result], metric: str | None = None) -> Ranking:
         )
     ran = [Row([run]) for each in table.values() for row in each for run in row.records if run.status == "ok"]
     mixed = len({row.machine for row in ran}) > 1 or any(row.shared_machine for row in ran)
-    overall = friedman(ranks) if len(models) > 2 else None
+    overall = friedman(ranks) if len(models) > 2 and len(table) > 1 else None
     ranking = Ranking(chosen.name, list(table), standings, scores, overall, _pairs(merits), left_out, mixed)
     for i, standing in enumerate(standings[1:], 1):
         standing.p_value, standing.tied = float(ranking.p_values[0, i]), not ranking.differ[0, i]

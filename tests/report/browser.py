@@ -80,3 +80,7 @@ class Browser:
         self.call("Input.dispatchMouseEvent", type="mouseMoved", **place)
         for action in ("mousePressed", "mouseReleased") if click else ():
             self.call("Input.dispatchMouseEvent", type=action, button="left", clickCount=1, **place)
+
+    def press(self, key, code, **more):
+        for action in ("keyDown", "keyUp"):
+            self.call("Input.dispatchKeyEvent", type=action, key=key, windowsVirtualKeyCode=code, **more)

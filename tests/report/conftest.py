@@ -22,6 +22,7 @@ def full(tmp_path_factory):
     store = Store(tmp_path_factory.mktemp("full"))
     labels = ("<script>", "</td><img src=x onerror='window.ran=1'>", "plain")
     traits = {"online": True, "explainable": False, "labels": labels}
+    traits["data_facts"] = {"target": "kind", "left_out": {"serial": "an ID"}}
     for rho, wrong, seconds in ((0.905, 3, 12.0), (0.5, 20, 0.25), (0.8, 5, 2.0)):
         published = {"accuracy": 0.969, "categories": 1000, "train_seconds": 19} if rho == 0.905 else {}
         own = {"params": {"rho": rho, "beta": 1.0}, "details": {"categories": round(rho * 1000)}}

@@ -38,7 +38,7 @@ def words(store, sort=None):
         "artmap_euclidean *97.00% 1,000 12.0 s 500 ms 1 yes no rho=0.905 91.55–98.97",
         "artmap_euclidean 80.00% 1,000 250 ms",
         "svm *96.00% 1,000 †1.00 s †500 ms",
-        "kmeans 59.00% 1,000 30.0 s 500 ms 1 unknown unknown 49.15–68.18 ±1.00 (3)",
+        "kmeans 59.00% 1,000 30.0 s 500 ms 1 unknown unknown 49.16–68.17 ±1.00 (3)",
         "─ artmap_gradient_voting *98.00%",
         "Model Quantity Ours Published Difference",
         "accuracy 97.00% 96.90% +0.10 pt categories 905 1,000 -95 train_seconds 12.0 s 19.0 s -7.00 s",

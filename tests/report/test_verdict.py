@@ -41,9 +41,9 @@ def test_the_verdict_weighs_only_the_models_that_are_as_good(field):
     )
     assert answer.text == (
         "The best model is big, with accuracy 95.00% (95% interval 88.82% to 97.85%). That beats the "
-        "baseline, always guessing the commonest class, which scores 50.00%. The data cannot tell it from "
-        "quick or small. Among these, quick is the fastest to train (10.0 ms) and is the best that learns "
-        "online; small is the smallest (30 stored numbers) and is the best that explains itself."
+        "baseline of 50.00%, from always guessing the commonest class. The data cannot tell it from quick or "
+        "small. Among these, quick is the fastest to train (10.0 ms) and the best that learns online; small "
+        "is the smallest (30 stored numbers) and the best that explains itself."
     )
 
 

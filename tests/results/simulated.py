@@ -31,7 +31,7 @@ def row_of(metric, runs, groups=None, times=None, randomised=False):
         hits.append(
             Hits(RowIds(ids), rows.hits, *(c if c is None else RowIds(c[ids]) for c in (groups, times)))
         )
-    store = SimpleNamespace(influence=lambda record, metric: metric.effects(said[int(record.id)]))
+    store = SimpleNamespace(influence=lambda record, metric: metric.effects(said[int(record.id)], groups))
     return Row(records, tally=tally(hits), metric=metric, store=store)
 
 

@@ -122,9 +122,11 @@ def test_cliques_join_the_models_that_the_tests_cannot_tell_apart():
 
 
 @pytest.mark.parametrize("scores", [[[0.5, 0.6]], [[0.5], [0.6]]])
-def test_too_little_to_rank_is_refused(scores):
-    with pytest.raises(UserError, match="two or more"):
-        rank(records_of(scores))
+def test_one_model_or_data_set_is_ranked_only_on_request_and_no_score_is_refused(scores):
+    assert ranking_frame(records_of(scores))["mean_rank"][0] == 1
+    assert "Ranking" in render(records_of(scores), None, ranking=True)
+    with pytest.raises(UserError, match="nothing to rank"):
+        rank([run(0, "a")])
     assert "Ranking" not in render(records_of(scores), None)
 
 

@@ -38,7 +38,7 @@ def test_seeds_fold_into_one_row_and_add_no_test_rows(store):
         add(store, wrong=range(wrong), seed=seed, train_seconds=seed + 1.0)
     ((row,),) = (group.rows for group in grouped(store))
     assert (row.accuracy, row.spread) == pytest.approx((0.9, statistics.stdev([0.92, 0.9, 0.88])))
-    assert (row.interval, row.mean("train_seconds")) == (pytest.approx((0.816, 0.948), abs=1e-3), 2)
+    assert (row.interval, row.mean("train_seconds")) == (pytest.approx((0.818, 0.948), abs=1e-3), 2)
     for seed in range(3):
         add(store, wrong=range(10), seed=seed)
     assert grouped(store)[0].rows[0].interval == wilson(90, 100)
