@@ -23,7 +23,7 @@ from mlbench.schema import Dataset
 class PlainLoop:
     """The sigmoid network's equations, one sample at a time."""
 
-    def __init__(self, epochs: int = 20) -> None:
+    def __init__(self, epochs: int) -> None:
         self.epochs = epochs
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> "PlainLoop":
@@ -34,9 +34,6 @@ class PlainLoop:
         for _ in range(self.epochs):
             self._descend(inputs, y, self.random.permutation(len(X)))
         return self
-
-    def partial_fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        self._descend(self._inputs(X), y, np.arange(len(X)))
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return (self._inputs(X) @ self.weights.T).argmax(axis=1)
@@ -88,16 +85,17 @@ def run() -> Iterator[Ratio]:
             f"svm, {title}", KernelSVM(), "scikit-learn-intelex", svc, rows, (4 * share, 2 * share)
         )
         if share == 1:
-            network = SigmoidNetwork(bounds=rows.bounds)
-            yield from beside(f"sigmoid, {title}", network, "per-sample loop", PlainLoop(), rows, (2, None))
-            for k in (10, 50):
-                peer = MiniBatchKMeans(k, batch_size=4096, n_init=5, random_state=0)
-                yield from beside(
-                    f"kmeans K={k}, {title}", KMeansClassifier(k), "scikit-learn", peer, rows, (1, 1)
-                )
-            tree, forest = (
-                DecisionTreeClassifier(random_state=0),
-                RandomForestClassifier(random_state=0, n_jobs=-1),
+            network = SigmoidNetwork(epochs=5, bounds=rows.bounds)
+            yield from beside(
+                f"sigmoid, 5 epochs, {title}", network, "per-sample loop", PlainLoop(5), rows, (2, None)
             )
-            yield from beside(f"tree, {title}", DecisionTree(), "scikit-learn", tree, rows, (1, 1))
-            yield from beside(f"forest, {title}", RandomForest(), "scikit-learn", forest, rows, (1, 1))
+            for label, ours, peer in [
+                (
+                    "kmeans",
+                    KMeansClassifier(),
+                    MiniBatchKMeans(50, batch_size=4096, n_init=5, random_state=0),
+                ),
+                ("tree", DecisionTree(), DecisionTreeClassifier(random_state=0)),
+                ("forest of 30", RandomForest(30), RandomForestClassifier(30, random_state=0, n_jobs=-1)),
+            ]:  # scikit-learn fits these for us too, so there is no target
+                yield from beside(f"{label}, {title}", ours, "scikit-learn", peer, rows, (None, None))

@@ -1,5 +1,7 @@
-"""The MLP beside scikit-learn's, and the quick image models beside the CNN's training time."""
+"""The MLP beside scikit-learn's, the quick image models beside the CNN, and both on a busy machine."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +10,7 @@ import numpy as np
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.timing import Ratio, best_time, data
+from benchmarks.timing import Ratio, Score, best_time, data
 from mlbench.config.compose import compose_case
 from mlbench.models.cnn_dan import AttributionCNN
 from mlbench.runner.build import build
@@ -80,7 +82,21 @@ def against_cnn() -> Iterator[Ratio]:
     yield Ratio(name, parts["attribution_seconds"], "its backbone", parts["cnn_seconds"], 1)
 
 
-def run() -> Iterator[Ratio]:
+def beside_a_busy_process(name: str) -> Score:
+    rows, model = data("mnist"), configured(name, "mnist")
+    idle, _ = fitted(model, rows)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            busy, _ = fitted(model, rows)
+        finally:
+            other.kill()
+    title = f"{name} fit beside one busy process, as a multiple of its idle time"
+    return Score(title, busy / idle, 2, at_most=True, note=f"{busy:.2f} s against {idle:.2f} s")
+
+
+def run() -> Iterator[Ratio | Score]:
+    configured("mlp", "mnist", "model.min_steps=0").fit([[0], [1]], [0, 1])  # torch.optim's late imports
     yield mlp("mnist")
     yield mlp("fashion_mnist")
     yield from against_cnn()
+    yield from map(beside_a_busy_process, ("mlp", "cnn_fast"))
