@@ -4,6 +4,7 @@ import pickle
 import resource
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -17,19 +18,20 @@ from mlbench.runner.trial import Trial
 
 MOST_CALLS = 25
 ENOUGH_CALLS = 3
-ENOUGH_SECONDS = 0.003
+ENOUGH_SECONDS = 0.002
 
 
 def one_row_ms(trial: Trial, call: Callable[[Any, Any], object]) -> float:
     """The median time of ``call(row, label)`` over different test rows. A slow model gets fewer calls."""
     X, y = trial.data.X_test, trial.data.y_test
     times: list[float] = []
+    start = time.perf_counter()
     for i in range(min(MOST_CALLS, len(y))):
         row, label = take(X, np.array([i])), y[i : i + 1]
         with trial.timed() as timer:
             call(row, label)
         times.append(timer.seconds)
-        if len(times) >= ENOUGH_CALLS and sum(times) - times[0] > ENOUGH_SECONDS:
+        if len(times) >= ENOUGH_CALLS and time.perf_counter() - start - times[0] > ENOUGH_SECONDS:
             break
     return 1000 * statistics.median(times)
 

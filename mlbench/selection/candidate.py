@@ -13,6 +13,8 @@ from mlbench.schema import Result
 from mlbench.selection.design import Rung
 from mlbench.selection.shortlist import Entry
 
+MOST_FIXED = 0.8  # of a run's training time
+
 
 @dataclass(eq=False)
 class Candidate:
@@ -67,10 +69,16 @@ class Candidate:
         return self.job(folder, timeout, evaluate="test", fold=rung.fold, folds=folds)
 
     def training_seconds(self, rows: int) -> float:
-        """An estimate from the runs so far. Two sizes tell the fixed cost from the cost of a row."""
-        first, last = self.records[0], self.records[-1]
-        (n0, t0), (n1, t1) = ((r.n_train or 1, r.train_seconds or 0.0) for r in (first, last))
-        fixed = min(max(t0 - (t1 - t0) / (n1 - n0) * n0, 0), t1 / 2) if n1 > 2 * n0 else 0.0
+        """An estimate from the runs so far.
+
+        Two sizes tell the fixed cost from the cost of a row. Of a lone pilot run, most is taken to be fixed,
+        so that the model gets the run that will tell.
+        """
+        (n0, t0), (n1, t1) = (
+            (r.n_train or 1, r.train_seconds or 0.0) for r in (self.records[0], self.records[-1])
+        )
+        fixed = t0 - (t1 - t0) / (n1 - n0) * n0 if n1 > 2 * n0 else t1 if rows > 2 * n1 else 0.0
+        fixed = min(max(fixed, 0.0), MOST_FIXED * t1)
         return fixed + (t1 - fixed) * (rows / n1) ** self.entry.growth
 
     def run_seconds(self, rows: int) -> float:

@@ -1,7 +1,7 @@
 """Races candidates against a deadline: first each model once, then other settings for the leaders."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -71,19 +71,23 @@ class Race:
     def tune(self, space_of: Callable[[Candidate], dict[str, list[Any]]]) -> None:
         """Hill climbing: each step changes one setting of a leader's best candidate to the next value."""
         spent: dict[str, float] = defaultdict(float)
+        turns: Counter[tuple[str, str]] = Counter()  # so that each setting of a model gets its turn
+        # A pilot run is too small to show the worth of a larger model.
+        alpha = PROBABLY_WORSE if self.cross_validates else CLEARLY_WORSE
         while True:
-            options = []
-            for leader, share in zip(self.finishers(), LEADER_SHARES, strict=False):
-                tried = [self._settings(each) for each in self.candidates if each.name == leader.name]
-                steps = (Candidate(leader.entry, leader.base, p) for p in _steps(leader, space_of(leader)))
-                step = next((each for each in steps if self._settings(each) not in tried), None)
-                if step and sum(leader.seconds[-len(self._tuning_rungs()) :]) < TUNING_SHARE * self.spare():
-                    options.append((spent[leader.name] / share, step, leader))
+            options = [
+                ((spent[leader.name] / share, turns[leader.name, key]), key, params, leader)
+                for leader, share in zip(self.finishers(), LEADER_SHARES, strict=False)
+                if sum(leader.seconds) < TUNING_SHARE * min(self.spare(), self.spare(leader))
+                for key, params in self._untried(leader, space_of(leader))
+            ]
             if not options:
                 return
-            _, step, leader = min(options, key=lambda option: option[0])
-            self._climb(step, TUNING_SHARE * self.spare(), leader, PROBABLY_WORSE, self._tuning_rungs())
+            _, key, params, leader = min(options, key=lambda option: option[0])
+            step = Candidate(leader.entry, leader.base, params)
+            self._climb(step, TUNING_SHARE * self.spare(), leader, alpha)
             spent[leader.name] += sum(step.seconds)
+            turns[leader.name, key] += 1
 
     def spare(self, winner: Candidate | None = None) -> float:
         """The seconds left once time is set aside to finish with ``winner``, by default the leader."""
@@ -93,12 +97,21 @@ class Race:
             finishing += 2 * winner.run_seconds(self.rungs[-1].rows)
         return self.deadline - time.monotonic() - finishing
 
-    @staticmethod
-    def _settings(candidate: Candidate) -> dict[str, Any]:
-        return candidate.base.case.model.params | candidate.params
-
-    def _tuning_rungs(self) -> list[Rung]:
-        return self.rungs if self.cross_validates else self.rungs[-1:]
+    def _untried(
+        self, leader: Candidate, space: dict[str, list[Any]]
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Its settings with one changed to a neighbouring value. An unlisted value neighbours all."""
+        alike = [each for each in self.candidates if each.base is leader.base]
+        own = alike[0].records[0].effective_params | leader.base.case.model.params
+        tried = [own | each.params for each in alike]
+        for key, values in space.items():
+            current = (own | leader.params).get(key)
+            for i, value in enumerate(values):
+                params = leader.params | {key: value}
+                if own | params not in tried and (
+                    current not in values or abs(i - values.index(current)) == 1
+                ):
+                    yield key, params
 
     def _likely_seconds(self, candidate: Candidate) -> float:
         """For all the rungs: what the cheapest model took, plus this one's guessed training time."""
@@ -108,60 +121,45 @@ class Race:
         return min(sum(each.seconds) for each in measured) + candidate.entry.cost * training
 
     def _climb(
-        self,
-        candidate: Candidate,
-        allowance: float | None,
-        rival: Candidate | None,
-        alpha: float,
-        rungs: list[Rung] | None = None,
+        self, candidate: Candidate, allowance: float | None, rival: Candidate | None, alpha: float
     ) -> None:
+        """Run it up the rungs, within ``allowance`` seconds and for as long as it keeps up with ``rival``."""
         self.candidates.append(candidate)
-        candidate.stopped = self._run_rungs(candidate, allowance, rival, alpha, rungs or self.rungs)
+        while not candidate.stopped and (later := self.rungs[len(candidate.records) :]):
+            left = None if allowance is None else allowance - sum(candidate.seconds)
+            if candidate.records and rival and left is not None:
+                needed = sum(candidate.run_seconds(rung.rows) for rung in later)
+                if needed > min(1.25 * left, self.spare(candidate)):
+                    candidate.stopped = TOO_SLOW
+                elif needed > CHEAP_SHARE * self.budget and self._loses(candidate, rival, alpha):
+                    candidate.stopped = BEHIND
+            if not candidate.stopped:
+                self._run(candidate, later, left)
+        if not candidate.stopped and allowance is not None and self.spare(candidate) < 0:
+            candidate.stopped = TOO_SLOW
         if not candidate.stopped:
             candidate.score = self.rows(self.scored(candidate))[0].score
             if candidate.score is None:
                 candidate.stopped = f"the held-out rows do not define {candidate.base.case.metric}"
         self.on_result(candidate)
 
-    def _run_rungs(
-        self,
-        candidate: Candidate,
-        allowance: float | None,
-        rival: Candidate | None,
-        alpha: float,
-        rungs: list[Rung],
-    ) -> str | None:
-        """Returns why it stopped early, if it did."""
-        for done, rung in enumerate(rungs):
-            timeout = candidate.base.case.timeout
-            if allowance is not None:
-                left = allowance - sum(candidate.seconds)
-                needed = sum(candidate.run_seconds(later.rows) for later in rungs[done:]) if done else 0
-                if done and (needed > 1.25 * left or needed > self.spare(candidate)):
-                    return TOO_SLOW
-                if (
-                    done
-                    and rival
-                    and needed > CHEAP_SHARE * self.budget
-                    and self._loses(candidate, rival, alpha)
-                ):
-                    return BEHIND
-                share = rung.rows / sum(later.rows for later in rungs[done:])
-                timeout = min(timeout or left, max(left * min(1.0, 2 * share), 0.05))
-            job = candidate.job_on(rung, len(self.rungs), self.store.root, timeout)
-            if (
-                not done
-            ):  # load the model's library first, so that its runs' times say what the next will take
-                self.supervisor.call(int, job=job)
-            start = time.monotonic()
-            record = self.supervisor.run(job)
-            candidate.seconds.append(time.monotonic() - start)
-            if record.status == "timeout":
-                return TOO_SLOW
-            candidate.records.append(record)
-            if record.status != "ok":
-                return f"{record.status}: {record.error}"
-        return TOO_SLOW if allowance is not None and self.spare(candidate) < 0 else None
+    def _run(self, candidate: Candidate, later: list[Rung], left: float | None) -> None:
+        """Run the first of the ``later`` rungs, with more than its share of the time that is ``left``."""
+        timeout = candidate.base.case.timeout
+        if left is not None:
+            timeout = max(0.05, min(timeout or left, left * min(1.0, 2.4 / (len(later) + 1))))
+        job = candidate.job_on(later[0], len(self.rungs), self.store.root, timeout)
+        if not any(each.seconds for each in self.candidates if each.base is candidate.base):
+            self.supervisor.call(int, job=job)  # loads its library, which the later runs will not wait for
+        start = time.monotonic()
+        record = self.supervisor.run(job)
+        candidate.seconds.append(time.monotonic() - start)
+        if record.status == "timeout":
+            candidate.stopped = TOO_SLOW
+            return
+        candidate.records.append(record)
+        if record.status != "ok":
+            candidate.stopped = f"{record.status}: {record.error}"
 
     def _loses(self, candidate: Candidate, rival: Candidate, alpha: float) -> bool:
         """By the paired test, on the rungs that it has run."""
@@ -175,13 +173,3 @@ class Race:
 
     def rows(self, records: list[Result]) -> list[Row]:
         return rows(records, self.store)[0].rows
-
-
-def _steps(leader: Candidate, space: dict[str, list[Any]]) -> Iterator[dict[str, Any]]:
-    """Its settings with one changed to a neighbouring value; a value that is not listed neighbours all."""
-    for key, values in space.items():
-        current = leader.params.get(key, leader.records[-1].effective_params.get(key))
-        place = values.index(current) if current in values else None
-        for i, value in enumerate(values):
-            if place is None or abs(i - place) == 1:
-                yield leader.params | {key: value}

@@ -51,8 +51,8 @@ SHORTLIST = (
             "min_samples_leaf": [5, 20, 60],
         },
     ),
-    Entry("artmap_kernel"),
-    Entry("artmap_prototypes", share=0.3),
+    Entry("artmap_kernel", growth=0.6),
+    Entry("artmap_prototypes", growth=0.6, share=0.3),
     Entry("svm", growth=2.0, share=0.3, start={"C": 3.0}, space={"C": [0.3, 1.0, 3.0, 10.0, 100.0]}),
     Entry(
         "forest", cost=1.5, growth=1.15, space={"min_samples_leaf": [1, 3, 10], "n_estimators": [100, 400]}
