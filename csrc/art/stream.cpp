@@ -50,6 +50,7 @@ void Model::learn(const double* x, int32_t label, const Ballot& ballot, Scratch&
     Memory& recent = memories[kShort];
     Credit credit{};
     if (rows > 0) {
+        scratch.class_shares.resize(seen.size());
         adapt_mixture(label, ballot);
         recent.adapt(x, label, now, ballot.votes[kShort], scratch);
         credit = memories[kLong].adapt(x, label, now, ballot.votes[kLong], scratch);

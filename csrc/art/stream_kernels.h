@@ -27,14 +27,20 @@ struct Records {
 
 inline double log_trust_of(double agreed, double judged) { return rough_log2(agreed + 1) - rough_log2(judged + 2); }
 
+// Room for a value for each category, in whole blocks, and one more candidate.
+struct Workspace {
+    double *distances, *scores;
+    size_t* candidates;
+};
+
 struct StreamKernels {
-    // Writes each category's distance and score, and the best score in each of the kBlock lanes.
-    // Returns the k-th best of those, which is a lower bound on the k-th best score of all.
-    double (*score)(const Scan& scan, size_t count, size_t k, double* distances, double* scores, double* lane_best);
+    // Writes each category's distance and score, and finds the k best in order. Ties go to the lower id.
+    // Returns how many there are; k is at most kBlock.
+    size_t (*best)(const Scan& scan, size_t count, size_t k, const Workspace& space, size_t* found);
     // Adds a row to the record of each category within `radius`. Returns whether any log_trust is below `limit`.
     bool (*judge)(const Records& records, const double* distances, double radius, int32_t label, double limit);
-    // The first category with the least worth = log_trust + (log_count - log2(age)) / 4. `worth` is scratch.
-    size_t (*weakest)(const Scan& scan, size_t count, double* worth);
+    // The first category with the least log_trust + (log_count - log2(age)) / 4.
+    size_t (*weakest)(const Scan& scan, size_t count, double* scratch);
 };
 
 // Those for the instruction set that the core uses.

@@ -1,6 +1,7 @@
 #include "art/stream_memory.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "art/stream_math.h"
 
@@ -49,39 +50,13 @@ Scan Memory::scan(const double* x, double now, Scratch& scratch) const {
 
 void Memory::vote(const double* x, double now, Scratch& scratch, Vote& vote) const {
     const Scan all = scan(x, now, scratch);
-    double lane_best[kBlock], *scores = scratch.scores.data();
-    const double bound = stream_kernels().score(all, size(), voters, scratch.distances.data(), scores, lane_best);
-
-    // Without branches, which would be mispredicted: the lanes that reach the bound, then their categories that do.
-    size_t lanes[kBlock + 1], n_lanes = 0, *candidates = scratch.candidates.data(), n_candidates = 0;
-    for (size_t lane = 0; lane < kBlock; ++lane) {
-        lanes[n_lanes] = lane;
-        n_lanes += lane_best[lane] >= bound;
-    }
-    for (size_t i = 0, end = size(); i < n_lanes; ++i)
-        for (size_t id = lanes[i]; id < end; id += kBlock) {
-            candidates[n_candidates] = id;
-            n_candidates += scores[id] >= bound;
-        }
-
-    double top[kMaxVoters];
-    size_t count = 0;
-    for (size_t i = 0; i < n_candidates; ++i) {
-        const size_t id = candidates[i];
-        const double score = scores[id];
-        const auto beats = [&](size_t at) { return score > top[at] || (score == top[at] && id < vote.ids[at]); };
-        if (count == voters && !beats(count - 1)) continue;
-        size_t at = count < voters ? count++ : count - 1;
-        for (; at > 0 && beats(at - 1); --at) top[at] = top[at - 1], vote.ids[at] = vote.ids[at - 1];
-        top[at] = score, vote.ids[at] = id;
-    }
-
-    vote.count = count;
+    const Workspace space{scratch.distances.data(), scratch.scores.data(), scratch.candidates.data()};
+    const size_t count = vote.count = stream_kernels().best(all, size(), voters, space, vote.ids.data());
     double total = 0;
     for (size_t i = 0; i < count; ++i) {
         vote.labels[i] = labels[vote.ids[i]];
-        vote.distances[i] = scratch.distances[vote.ids[i]];
-        total += vote.weights[i] = rough_exp2(top[i] - top[0]);
+        vote.distances[i] = space.distances[vote.ids[i]];
+        total += vote.weights[i] = rough_exp2(space.scores[vote.ids[i]] - space.scores[vote.ids[0]]);
     }
     for (size_t i = 0; i < count; ++i) vote.weights[i] /= total;
 }
@@ -97,7 +72,11 @@ Credit Memory::adapt(const double* x, int32_t label, double now, const Vote& vot
         gradient[1] -= credit[i] * rough_log2(now - learned_at[id]);
         gradient[2] += credit[i] * log_counts_[id];
         gradient[3] += credit[i] * log_trust_[id];
-        loss += vote.weights[i] * (vote.labels[i] == label ? right : vote.share(vote.labels[i]));
+        scratch.class_shares[vote.labels[i]] += vote.weights[i];
+    }
+    for (size_t i = 0; i < vote.count; ++i) {  // the Brier score has each class's share squared, once
+        const double share = std::exchange(scratch.class_shares[vote.labels[i]], 0.0);
+        loss += share * share;
     }
     fast_loss += 0.1 * (loss - fast_loss);
     slow_loss += 0.01 * (loss - slow_loss);

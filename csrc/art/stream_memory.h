@@ -30,7 +30,7 @@ struct Vote {
 struct Scratch {
     Aligned<double> distances, scores;
     std::vector<size_t> candidates;
-    std::vector<double> gradient;
+    std::vector<double> gradient, class_shares;  // the shares are all zero between uses
 };
 
 // For each voter, the gradient of the label's log-likelihood by that voter's score.
