@@ -18,7 +18,7 @@ KEPT = 10
 _CHUNK = 256
 
 
-def save(path: Path, rows: Coded, metric: str) -> None:
+def save(path: Path, rows: Coded, metric: str, sync: bool) -> None:
     arrays = {"probabilities": rows.scores}
     if len(rows.classes) > DENSE_CLASSES:
         columns = _kept_columns(rows)
@@ -26,7 +26,7 @@ def save(path: Path, rows: Coded, metric: str) -> None:
         chosen = METRICS.get(metric)  # its interval needs every column, so that part is worked out now
         if chosen and chosen.needs_probabilities and chosen(rows) is not None:
             arrays[f"influence_{metric}"] = chosen.effects(rows)
-    with atomic.replacing(path) as file:
+    with atomic.replacing(path, sync=sync) as file:
         np.savez(file, allow_pickle=False, **arrays)
 
 

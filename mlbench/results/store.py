@@ -32,6 +32,8 @@ from mlbench.schema.record import DENSE_CLASSES
 
 __all__ = ["Store", "latest"]
 
+_QUICK_SECONDS = 0.5
+_BLANK = b" " * 32
 _TAGGED = re.compile(r"\d{8}-\d{6}-\d{6}-[0-9a-f]{10}")
 
 
@@ -70,20 +72,23 @@ class Store:
             raise FileExistsError(f"{path} exists, and a record is never overwritten")
         text = record_file.dumps(result)
         row = to_csv([record_row(record_file.loads(text, f"The new record of {result.model}"))])
-        folder.mkdir(parents=True, exist_ok=True)
+        # Flushing to the disk, which only a power cut calls for, takes longer than a small case does.
+        sync = (
+            result.train_seconds is None or result.train_seconds + (result.test_seconds or 0) > _QUICK_SECONDS
+        )
         if predictions is not None:
             coded = encode(predictions, result.positive)
-            atomic.write(folder / "predictions.json", predictions_file.dumps(predictions, coded))
+            atomic.write(folder / "predictions.json", predictions_file.dumps(predictions, coded), sync=sync)
             if coded.probabilities is not None:
-                probabilities_file.save(folder / probabilities_file.NAME, coded, result.metric)
+                probabilities_file.save(folder / probabilities_file.NAME, coded, result.metric, sync)
         dumper = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
         settings = yaml.dump(record_file.jsonable(config), Dumper=dumper, sort_keys=False)
-        atomic.write(folder / "config.yaml", settings)
+        atomic.write(folder / "config.yaml", settings, sync=sync)
         with self._csv_lock() as lock:
-            # The lock file vouches for the CSV. It is empty from before the record exists until its row does.
-            whole = self.csv.exists() and os.pread(lock, 100, 0) == self._csv_stamp()
-            os.ftruncate(lock, 0)
-            atomic.write(path, text)
+            # The lock file holds the CSV's size while that has a row for every record, and is blank meanwhile.
+            whole = self.csv.exists() and os.pread(lock, len(_BLANK), 0) == self._csv_stamp()
+            os.pwrite(lock, _BLANK, 0)
+            atomic.write(path, text, sync=sync)
             try:
                 if whole:
                     self._append(row)
@@ -168,7 +173,7 @@ class Store:
             if whole and ids == sorted(os.fsencode(record.id) for record in records):
                 return
         with self._csv_lock() as lock:
-            os.ftruncate(lock, 0)
+            os.pwrite(lock, _BLANK, 0)
             known = {record.id for record in records}
             newer = self._read([id for id in self._ids() if id not in known])[0]
             atomic.write(self.csv, _table(records + newer))
@@ -216,7 +221,9 @@ class Store:
 
     def _csv_stamp(self) -> bytes:
         with self.csv.open("rb") as file:  # opening, unlike stat, refreshes what an NFS client knows
-            return f"{os.fstat(file.fileno()).st_size} {_digest(','.join(COLUMNS))}".encode()
+            return f"{os.fstat(file.fileno()).st_size} {_digest(','.join(COLUMNS))}".encode().ljust(
+                len(_BLANK)
+            )
 
     def _append(self, row: str) -> None:
         size = self.csv.stat().st_size

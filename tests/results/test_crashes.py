@@ -120,3 +120,9 @@ def test_sweeps_in_one_folder_lose_nothing(store):
     run_script(FOUR_WRITERS, store.root)
     assert sorted((r.model, r.seed) for r in store.records()) == [(w, s) for w in "abcd" for s in range(25)]
     assert_csv_matches(store)
+
+
+def test_a_quick_case_does_not_wait_for_the_disk(store, monkeypatch):
+    add(store)
+    monkeypatch.setattr(os, "fsync", pytest.fail)
+    assert add(store, seed=1, train_seconds=0.01, test_seconds=0.01) in store.records()
