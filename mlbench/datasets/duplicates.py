@@ -1,18 +1,19 @@
 """Finds rows that are copies of one another. Across a split, they would reward memorising."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from xxhash import xxh3_64_intdigest
 
 TIMES_CHANCE = 10
 COMMON_SHARE = 0.05
 NEGLIGIBLE_SHARE = 0.005
 CONFLICT_SHARE = 0.3
 FEW_ROWS = 20
-WIDE = 100
+COLUMNS_A_ROUND = 4
+MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def copies(X: Any, labels: np.ndarray, text: Collection[str] = ()) -> np.ndarray | None:
@@ -22,8 +23,7 @@ def copies(X: Any, labels: np.ndarray, text: Collection[str] = ()) -> np.ndarray
     chance explains it, or where equal features often come with different labels. ``text`` never repeats by
     chance.
     """
-    is_wide_array = isinstance(X, np.ndarray) and X.shape[1] > WIDE
-    rows, features = _repeated([_row_hashes(X)] if is_wide_array else _columns(X), len(X))
+    rows, features = _repeated(_columns(X), len(X))
     if not len(rows):
         return None
     sets = pd.factorize(features * (labels.max() + 1) + labels[rows])[0]
@@ -47,29 +47,37 @@ def copies(X: Any, labels: np.ndarray, text: Collection[str] = ()) -> np.ndarray
     return groups
 
 
-def _columns(X: Any) -> Iterator[Any]:
+def _columns(X: Any) -> Iterator[np.ndarray]:
     if isinstance(X, np.ndarray):
         yield from X.T
         return
     for _, column in pd.DataFrame(X, copy=False).items():
-        yield column.array.codes if column.dtype == "category" else column.array
+        if column.dtype == "category":
+            yield column.array.codes
+        else:
+            yield column.to_numpy() if column.dtype.kind in "fiub" else pd.factorize(column)[0]
 
 
-def _row_hashes(X: np.ndarray) -> np.ndarray:
-    return np.fromiter((xxh3_64_intdigest((row + 0).tobytes()) for row in X), np.uint64)  # -0.0 becomes 0.0
+def _repeated(columns: Iterator[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows whose 64-bit hash another row shares, and a number for each such hash.
 
-
-def _repeated(columns: Iterable[Any], count: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that equal another in every column, and a number that equal rows share."""
-    rows, sets = np.arange(count), np.zeros(count, np.int64)
-    for column in columns:
-        codes, values = pd.factorize(column[rows] if len(rows) < count else column)
-        sets = pd.factorize(sets * (len(values) + 1) + codes + 1)[0] if sets.any() else codes + 1
-        has_twin = np.bincount(sets)[sets] > 1
-        rows, sets = rows[has_twin], sets[has_twin]
-        if not len(rows):
-            break
-    return rows, sets
+    Rows drop out once they differ from all others, as most do after a few columns.
+    """
+    rows, hashes = np.arange(count), np.zeros(count, np.uint64)
+    while len(rows) and (some := list(islice(columns, COLUMNS_A_ROUND))):
+        for column in some:
+            values = np.add(column[rows] if len(rows) < count else column, 0, dtype=np.float64)  # no -0.0
+            values[np.isnan(values)] = np.nan
+            hashes ^= values.view(np.uint64)
+            hashes ^= hashes >> np.uint64(32)
+            hashes *= MULTIPLIER
+        ordered = np.sort(hashes)
+        twins = ordered[1:][ordered[1:] == ordered[:-1]]
+        if 2 * len(twins) < len(rows):
+            has_twin = pd.Series(hashes, copy=False).isin(twins).to_numpy()
+            rows, hashes = rows[has_twin], hashes[has_twin]
+    has_twin = pd.Series(hashes).duplicated(keep=False).to_numpy()
+    return rows[has_twin], pd.factorize(hashes[has_twin])[0]
 
 
 def _expected_by_chance(X: Any, rows: np.ndarray) -> tuple[np.ndarray, float]:

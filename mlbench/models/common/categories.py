@@ -6,7 +6,6 @@ import numpy as np
 
 from mlbench.cells.numbers import MISSING as MISSING_SPELLINGS
 from mlbench.cells.words import MAX_CATEGORIES, plain, respelling
-from mlbench.labels import encode
 
 MISSING = ""
 MAX_ONE_HOT_CELLS = 40_000_000
@@ -54,12 +53,12 @@ def too_wide(rows: int, widths: list[int]) -> list[int]:
     return chosen
 
 
-def class_shares(codes: np.ndarray, values: int, y: np.ndarray) -> np.ndarray:
+def class_shares(codes: np.ndarray, values: int, labels: np.ndarray) -> np.ndarray:
     """For each value, the main components of its smoothed class shares: one for two classes."""
-    classes, labels = encode(y)
-    counts = np.bincount(codes.astype(np.intp) * len(classes) + labels, minlength=values * len(classes))
-    counts = counts.reshape(values, len(classes))
-    prior = counts.sum(0) / len(y)
+    classes = labels.max() + 1
+    counts = np.bincount(codes.astype(np.intp) * classes + labels, minlength=values * classes)
+    counts = counts.reshape(values, classes)
+    prior = counts.sum(0) / len(labels)
     shares = (counts + PRIOR_ROWS * prior) / (counts.sum(1, keepdims=True) + PRIOR_ROWS) - prior
     directions = np.linalg.svd(shares, full_matrices=False)[2]
-    return shares @ directions[: np.clip(len(classes) - 1, 1, MAX_SHARES)].T
+    return shares @ directions[: np.clip(classes - 1, 1, MAX_SHARES)].T

@@ -12,6 +12,7 @@ from mlbench.cells.in_memory import from_frame
 from mlbench.cells.layout import check_layout, read_as_trained, with_names
 from mlbench.cells.table import Options
 from mlbench.cells.wording import listing
+from mlbench.labels import encode
 from mlbench.models.common.base import check_choice
 from mlbench.models.common.categories import class_shares, codes_of, commonest, too_wide
 from mlbench.models.common.text import check_text_model, fit_text, text_vectors
@@ -120,12 +121,14 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         columns = [X.iloc[:, i].array for i in self.text_columns_]
         self.categories_ = [commonest(column) for column in columns]
         self.shares_: dict[str, np.ndarray] = {}
-        if y is None or self.categories == "native":
+        wide = too_wide(len(X), [len(known) for known in self.categories_])
+        if not wide or y is None or self.categories == "native":
             return
-        for i in too_wide(len(X), [len(known) for known in self.categories_]):
+        labels = encode(np.asarray(y))[1]
+        for i in wide:
             known = self.categories_[i]
             codes = codes_of(columns[i], known)
-            table = class_shares(codes, len(known) + 1, np.asarray(y))
+            table = class_shares(codes, len(known) + 1, labels)
             low, span = table.min(0), np.ptp(table, axis=0) + 1e-12
             if self.scaling == "standard":
                 low, span = table[codes].mean(0), table[codes].std(0) + 1e-12
