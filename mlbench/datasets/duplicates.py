@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 TIMES_CHANCE = 10
-COMMON_SHARE = 0.05
+COMMON_SHARE = 0.05  # of the rows: beyond it, equal rows are rather a default, such as all zeros
 NEGLIGIBLE_SHARE = 0.005
 CONFLICT_SHARE = 0.3
 FEW_ROWS = 20
+MANY_VALUES = 100
 COLUMNS_A_ROUND = 4
 MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -29,16 +30,19 @@ def copies(X: Any, labels: np.ndarray, text: Collection[str] = ()) -> np.ndarray
     sets = pd.factorize(features * (labels.max() + 1) + labels[rows])[0]
     first = np.unique(sets, return_index=True)[1]
     conflicts = np.bincount(features[first])
-    if (conflicts > 1).sum() > max(FEW_ROWS / 4, CONFLICT_SHARE * np.count_nonzero(conflicts)):
+    often = max(FEW_ROWS / 4, CONFLICT_SHARE * np.count_nonzero(conflicts))
+    if (conflicts > 1).sum() > often and len(rows) > COMMON_SHARE * len(X):
         return None
     sizes = np.bincount(sets)
-    expected, pairs = _expected_by_chance(X, rows[first])
+    expected, pairs = _expected_by_chance(X, rows[first], sizes)
     for name in text:
         expected[X[name].take(rows[first]).notna().to_numpy()] = pairs = 0
-    is_copied = (sizes - 1 > TIMES_CHANCE * expected) & ((sizes < COMMON_SHARE * len(X)) | (expected < 1))
+    is_copied = (sizes - 1 > TIMES_CHANCE * expected) & (
+        sizes < np.where(expected < 1, 4, 1) * COMMON_SHARE * len(X)
+    )
     # Chance leaves many rows without a twin. If hardly any are, the whole table was written more than once.
     alone = len(X) - sizes[sizes > 1].sum()
-    if (sizes * np.exp(-expected)).sum() > FEW_ROWS + 4 * alone:
+    if (sizes * np.exp(-expected))[2 * sizes < len(X)].sum() > FEW_ROWS + 4 * alone:
         is_copied = sizes > 1
     if (sizes[is_copied] - 1).sum() <= min(TIMES_CHANCE * pairs, NEGLIGIBLE_SHARE * len(X)):
         return None
@@ -80,13 +84,16 @@ def _repeated(columns: Iterator[np.ndarray], count: int) -> tuple[np.ndarray, np
     return rows[has_twin], pd.factorize(hashes[has_twin])[0]
 
 
-def _expected_by_chance(X: Any, rows: np.ndarray) -> tuple[np.ndarray, float]:
+def _expected_by_chance(X: Any, rows: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, float]:
     """If the columns were independent: how often each of ``rows`` would occur, and the equal pairs."""
     expected, pairs = np.full(len(rows), float(len(X))), len(X) ** 2 / 2
     for column in _columns(X):
         codes = pd.factorize(column)[0] + 1
         shares = np.bincount(codes) / len(X)
-        expected *= shares[codes[rows]]
+        own = (
+            sizes / len(X) if len(shares) > MANY_VALUES else 0
+        )  # or many copies would look like a common value
+        expected *= np.maximum(shares[codes[rows]] - own, 0)
         pairs *= (shares**2).sum()
         if max(expected.max(), pairs) < 1e-3:
             break

@@ -9,9 +9,11 @@ from mlbench.cells.layout import matching_columns
 from mlbench.cells.table import Table
 from mlbench.cells.wording import counted, listing
 from mlbench.cells.words import Words
+from mlbench.datasets.tables.identifiers import names_people
 from mlbench.schema import UserError
 
-FEW_GROUPS = 5
+FEW_GROUPS = 5  # an ID with fewer values rather names kinds, such as regions
+FEW_PEOPLE = 3
 LARGEST_SHARE = 0.2
 
 
@@ -67,7 +69,8 @@ def shared_ids(tables: list[Table], names: list[str], classes: np.ndarray) -> Gr
         sizes = np.bincount(train)
         if sizes.max() < 2:
             continue
-        if _can_be_split(train, classes[: len(train)]) and groups.add(found[name]):
+        least = FEW_PEOPLE if names_people(name) else FEW_GROUPS
+        if _can_be_split(train, classes[: len(train)], least) and groups.add(found[name]):
             groups.columns.append(name)
             groups.notes.append(
                 f"Rows that share {name} stay on one side of a split ({np.count_nonzero(sizes):,} groups); "
@@ -122,12 +125,12 @@ def _agreement(codes: np.ndarray, classes: np.ndarray) -> float:
     return float((counts * ((counts - 1) / np.maximum(others, 1) - chance))[others > 0].sum())
 
 
-def _can_be_split(codes: np.ndarray, classes: np.ndarray) -> bool:
+def _can_be_split(codes: np.ndarray, classes: np.ndarray, least: int) -> bool:
     """Not if the groups are few, or are the classes themselves."""
     _, label, counts = _pairs(codes, classes)
     in_one_group = counts[np.bincount(label)[label] == 1].sum()
     sizes = np.bincount(codes)
-    return np.count_nonzero(sizes) >= FEW_GROUPS and 2 * max(in_one_group, sizes.max()) <= len(codes)
+    return np.count_nonzero(sizes) >= least and 2 * max(in_one_group, sizes.max()) <= len(codes)
 
 
 def _connected(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 HELD_OUT_SHARE = 0.2
 MAX_VALIDATION_ROWS = 10_000
+SPANNING_SHARE = 0.3  # of the groups with rows before and after a cut in time, which are tested
 ROLLING_SHARE = 0.5  # of the rows, which rolling folds test between them
 
 # Each use of the seed has its own stream of numbers. The circle's points take 0 and 1.
@@ -255,7 +256,7 @@ class TimeSplitter(Splitter):
             return earlier, later
         before, after = self.groups[earlier], self.groups[later]
         spanning = np.random.default_rng([self.seed, stream]).permutation(np.intersect1d(before, after))
-        count = max(round(HELD_OUT_SHARE * len(spanning)), int(np.isin(after, spanning).all()))
+        count = max(round(SPANNING_SHARE * len(spanning)), int(np.isin(after, spanning).all()))
         earlier, later = earlier[~np.isin(before, spanning[:count])], later[~np.isin(after, spanning[count:])]
         if not len(earlier):
             raise UserError(f"too few groups to test on later rows of other groups{self.advice}")

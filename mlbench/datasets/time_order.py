@@ -7,17 +7,18 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from mlbench.cells.numbers import read_numbers
 from mlbench.cells.table import Options, Table
 from mlbench.cells.words import Words
 from mlbench.datasets.tables.dates import (
+    ANY_DAY,
     IS_CLOCK,
     MONTHS,
     date_evidence,
     date_readings,
     is_date_text,
+    sample_of,
     words_of,
 )
 from mlbench.schema import UserError
@@ -95,7 +96,7 @@ def _candidates(table: Table, names: list[str]) -> Iterator[tuple[list[str], flo
         cells = table.columns[name]
         if is_date_text(cells):
             yield [name], MOSTLY
-        elif (evidence := date_evidence(name, _first_numbers(table, name))) is not None:
+        elif (evidence := date_evidence(name, _some_numbers(table, name))) is not None:
             yield [name], MOSTLY if evidence == "sure" else 1
     words = {name: words_of(name) for name in names}
     parts = [next((name for name in names if part.fullmatch(words[name])), None) for part in CALENDAR]
@@ -107,11 +108,12 @@ def _candidates(table: Table, names: list[str]) -> Iterator[tuple[list[str], flo
             yield [name], 1
 
 
-def _first_numbers(table: Table, name: str) -> np.ndarray:
-    cells = table.columns[name][:HEAD]
-    if cells.type != pa.string():
-        return cells.to_numpy().astype(np.float64)
-    return pd.to_numeric(cells[:FEW_ROWS].to_pylist(), errors="coerce").astype(np.float64)
+def _some_numbers(table: Table, name: str) -> np.ndarray:
+    """From all over the column; just one if that is too small to be a date."""
+    cells = table.columns[name]
+    if isinstance(first := cells[0].as_py(), int | float) and abs(first) < ANY_DAY[0]:
+        return np.array([first])
+    return pd.to_numeric(sample_of(cells) or ["nan"], errors="coerce").astype(np.float64)
 
 
 def _readings(table: Table, name: str) -> list[np.ndarray]:
@@ -122,10 +124,9 @@ def _readings(table: Table, name: str) -> list[np.ndarray]:
     try:
         return [read_numbers(table, [name], Options()).columns[name]]
     except (KeyError, UserError):
-        words = Words.of(cells).without_missing().map(lambda word: word[:3].lower())
-    if not set(words.values) <= set(MONTHS):
-        return []
-    return [np.array([*map(MONTHS.index, words.values), np.nan])[words.codes]]
+        words = Words.of(cells).without_missing()
+    months = [i for word in words.values for i, names in enumerate(MONTHS) if re.match(names, word.lower())]
+    return [np.array([*months, np.nan])[words.codes]] if len(months) == len(words.values) else []
 
 
 def _order(names: list[str], keys: list[np.ndarray]) -> TimeOrder:

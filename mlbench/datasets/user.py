@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from mlbench.datasets.groups import Groups, add_copies, named_groups, shared_ids
 from mlbench.datasets.splits import select, source
 from mlbench.datasets.summary import column_notes, file_note, time_note
 from mlbench.datasets.tables.arrays import PART
-from mlbench.datasets.tables.features import ID, Roles
+from mlbench.datasets.tables.features import ID, INDEX, Roles
 from mlbench.datasets.tables.frame import read_frame
 from mlbench.datasets.tables.identifiers import ID_NAME, is_named_id
 from mlbench.datasets.tables.read import clean, read_table, read_tables
@@ -58,86 +59,94 @@ def read_dataset(
     tables = _open(path, test_path, replace(options, numeric=numeric))
     first = tables[0]
     label = _target(first, None if isinstance(path, tuple | list) else target)
-    subject, dropped, clock = (
-        _named(first, group, "group"),
-        _named(first, drop, "drop"),
-        _named(first, time, "time"),
+    roles = _roles(
+        first, label, group=group, time=time, drop=drop, keep=keep, categorical=categorical, text=text
     )
-    named = {"keep": keep, "categorical": categorical, "text": text}
-    roles = Roles(*(set(_named(first, value, key)) for key, value in named.items()))
-    used = roles.keep | roles.categorical | roles.text
-    if label in {*subject, *dropped, *clock, *roles.text}:
-        raise UserError(f"{label} cannot be both the target and the group, the time, text or dropped")
-    if both := used.intersection(dropped) | roles.text & roles.categorical:
-        raise UserError(f"{listing(sorted(both))} cannot be both dropped and used, or text and categories")
-    if len(subject) > 1:
-        raise UserError(f"dataset.group takes one column, not {listing(subject)}")
 
     notes = [file_note(table) for table in tables] + [note for table in tables for note in table.notes]
-    labels = _labels(tables, label, label in used, options, notes)
+    labels = _labels(tables, label, label in roles.used, options, notes)
     rows = np.split(labels.known, [len(first)])[: len(tables)]
     tables = [table.only(part) for table, part in zip(tables, rows, strict=True)]
     first, n = tables[0], len(tables[0])
-    others = [name for name in first.columns if name != label and name not in subject]
-    order = named_order(first, clock) if clock else None if time is False else found_order(first, others)
+    others = [name for name in first.columns if name != label and name not in roles.group]
+    if roles.time:
+        order: TimeOrder | None = named_order(first, roles.time)
+    else:
+        order = None if time is False else found_order(first, others)
 
     shape = tuple(image_shape or ()) or None
     facts: dict[str, Any] = {"target": label, "text": [], "columns": [], "left_out": {}}
     if first.block is not None:
-        if unusable := used - {label}:
-            raise UserError(
-                f"{listing(sorted(unusable))}: only the array of samples in {first.path.name} is used"
-            )
-        X = _blocks(tables)
+        X = _blocks(tables, roles.used - {label})
         shape = shape or (first.block.shape[1:] if first.block.ndim in (3, 4) else None)
         notes.append(f"Samples of shape {first.block.shape[1:]}, {first.block.dtype}")
     else:
-        set_aside = dict.fromkeys(dropped, "dropped") | dict.fromkeys(subject, "the group")
-        set_aside = dict.fromkeys(_clock_columns(order, used), "the time") | set_aside
-        candidates = [name for name in others if name not in set_aside]
-        if shape:  # a pixel that never changes is still a pixel
-            index = {*first.index, unnamed(0) if first.has_header else None}
-            roles.keep.update(
-                name for name in candidates if name not in index and not ID_NAME.fullmatch(name)
-            )
-        X, features = read_frame(tables, candidates, labels, roles, options)
-        features.left_out |= {name: why for name, why in set_aside.items() if why == "the time"}
+        clock = _clock_columns(order, roles)
+        names = [name for name in others if name not in roles.drop and name not in clock]
+        X, features = read_frame(
+            tables, names, labels, _with_pixels(first, names, roles) if shape else roles, options
+        )
+        features.left_out |= dict.fromkeys(clock, "the time")
         notes += column_notes(X, features)
-        facts |= {
-            "text": features.text,
-            "columns": list(X.columns),
-            "left_out": features.left_out | set_aside,
-        }
+        named = dict.fromkeys(roles.drop, "dropped") | dict.fromkeys(roles.group, "the group")
+        facts |= {"text": features.text, "columns": list(X.columns), "left_out": features.left_out | named}
     if shape:
         X = _pixels(X, shape)
 
-    groups = named_groups(tables, subject[0]) if subject else Groups()
-    if group is None:
-        unused = [name for name in others if name not in facts["columns"] and name not in clock]
-        ids = [name for name in unused if facts["left_out"].get(name) == ID or is_named_id(first, name)]
-        groups = shared_ids(tables, ids, labels.codes)
-    if group is not False and (copied := copies(X, labels.codes, facts["text"])) is not None:
-        add_copies(groups, copied, n)
+    groups = Groups() if group is False else _groups(tables, X, labels, roles, facts)
     notes += groups.notes
     if order is not None:
-        notes.append(time_note(order, is_named=bool(clock), has_groups=bool(groups.columns)))
+        notes.append(time_note(order, is_named=bool(roles.time), has_groups=bool(groups.columns)))
     facts |= {"group": ", ".join(groups.columns) or None, "time": order and ", ".join(order.columns)}
 
-    y = labels.classes.take(labels.codes)
-    about: dict[str, Any] = {
-        "feature_names": tuple(facts["columns"]) or None,
-        "train_ids": np.flatnonzero(rows[0]),
-    }
-    if groups.codes is not None:
-        about |= {"groups_train": groups.codes[:n], "test_groups": groups.codes[n:]}
-    if order is not None:  # a test file is taken to be later, and in order
-        about |= {"times_train": order.ranks, "test_times": n + np.arange(len(y) - n)}
     del tables, first
     pa.default_memory_pool().release_unused()  # or the parsed text would count as the model's memory
-    data = source(X[:n], y[:n], X[n:], y[n:], image_shape=shape, notes=tuple(notes), facts=facts, **about)
-    if order is not None and order.is_reversed:  # so that rows of one time also come earliest first
-        data = select(data, np.arange(n)[::-1], np.arange(len(y) - n), fixed_test=True)
-    return data
+    y, names = labels.classes.take(labels.codes), facts["columns"]
+    data = source(X[:n], y[:n], X[n:], y[n:], feature_names=tuple(names) or None, image_shape=shape)
+    data = replace(data, train_ids=np.flatnonzero(rows[0]), notes=tuple(notes), facts=facts)
+    if groups.codes is not None:
+        data = replace(data, groups_train=groups.codes[:n], test_groups=groups.codes[n:])
+    return data if order is None else _in_time(data, order)
+
+
+def _roles(table: Table, target: str, **keys: Any) -> Roles:
+    roles = Roles(**{key: _named(table, value, key) for key, value in keys.items()})
+    if target in {*roles.group, *roles.drop, *roles.time, *roles.text}:
+        raise UserError(f"{target} cannot be both the target and the group, the time, text or dropped")
+    if both := roles.used.intersection(roles.drop) | set(roles.text).intersection(roles.categorical):
+        raise UserError(f"{listing(sorted(both))} cannot be both dropped and used, or text and categories")
+    if len(roles.group) > 1:
+        raise UserError(f"dataset.group takes one column, not {listing(roles.group)}")
+    return roles
+
+
+def _groups(tables: list[Table], X: Any, labels: Labels, roles: Roles, facts: dict[str, Any]) -> Groups:
+    first, used = tables[0], {labels.name, *facts["columns"], *roles.time}
+    if roles.group:
+        groups = named_groups(tables, roles.group[0])
+    else:
+        unused = [name for name in first.columns if name not in used]
+        ids = [
+            name for name in unused if facts["left_out"].get(name) in (ID, INDEX) or is_named_id(first, name)
+        ]
+        groups = shared_ids(tables, ids, labels.codes)
+    if (copied := copies(X, labels.codes, facts["text"])) is not None:
+        add_copies(groups, copied, len(first))
+    return groups
+
+
+def _in_time(data: Dataset, order: TimeOrder) -> Dataset:
+    """A test file is taken to be later, and in order."""
+    train, test = np.arange(len(data.y_train)), np.arange(len(data.y_test))
+    data = replace(data, times_train=order.ranks, test_times=len(train) + test)
+    # Reversed, so that the rows of one time also come earliest first.
+    return select(data, train[::-1], test, fixed_test=True) if order.is_reversed else data
+
+
+def _with_pixels(table: Table, names: list[str], roles: Roles) -> Roles:
+    """A pixel that never changes is still a pixel."""
+    index = {*table.index, unnamed(0) if table.has_header else None}
+    return replace(roles, keep=roles.keep + [n for n in names if n not in index and not ID_NAME.fullmatch(n)])
 
 
 def _open(path: Any, test_path: str | None, options: Options) -> list[Table]:
@@ -146,8 +155,10 @@ def _open(path: Any, test_path: str | None, options: Options) -> list[Table]:
         tables = [clean(from_frame(path))]
     elif isinstance(path, tuple | list) and len(path) == 2:
         tables = [clean(from_pair(*path))]
-    else:
+    elif isinstance(path, str | int | PathLike):
         tables = read_tables(path, options)
+    else:
+        raise UserError(f"a data set is a path, a DataFrame or (X, y), not a {type(path).__name__}")
     first = tables[0]
     if test_path is not None:
         if len(tables) > 1:
@@ -200,14 +211,18 @@ def _labels(tables: list[Table], name: str, as_written: bool, options: Options, 
     return labels
 
 
-def _clock_columns(order: TimeOrder | None, used: set[str]) -> list[str]:
+def _clock_columns(order: TimeOrder | None, roles: Roles) -> list[str]:
     """Later rows have times that training never saw, so those are no features. Months and hours recur."""
     recurring = CALENDAR[1:] if order and len(order.columns) > 1 else []
-    names = [name for name in order.columns if name not in used] if order else []
+    names = [name for name in order.columns if name not in {*roles.used, *roles.drop}] if order else []
     return [name for name in names if not any(part.fullmatch(words_of(name)) for part in recurring)]
 
 
-def _blocks(tables: list[Table]) -> Any:
+def _blocks(tables: list[Table], named: set[str]) -> Any:
+    if named:
+        raise UserError(
+            f"{listing(sorted(named))}: only the array of samples in {tables[0].path.name} is used"
+        )
     blocks = [table.samples() for table in tables]
     if len({block.shape[1] for block in blocks}) > 1:
         raise UserError(

@@ -59,3 +59,10 @@ def test_rows_that_recur_with_either_label_are_no_copies():
 def test_a_copy_under_another_name_joins_both_groups(repeated, read):
     groups = read(repeated.assign(nest=np.arange(280) // 2), group="nest").groups_train
     assert np.array_equal(groups[:80], groups[200:]) and len(set(groups)) == 100
+
+
+def test_an_oversampled_class_is_copies_and_a_default_row_is_not():
+    X = np.random.default_rng(0).normal(size=(610, 2))
+    groups = copies(np.r_[X[10:], X[:10].repeat(60, axis=0)], np.arange(1200) // 600)
+    assert len(set(groups[600:])) == 10
+    assert copies(np.r_[X, np.zeros((300, 2))], np.zeros(910, int)) is None

@@ -12,25 +12,41 @@ from pandas.tseries.api import guess_datetime_format
 from mlbench.cells.numbers import BLANKS
 from mlbench.cells.table import loosely
 
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-MONTH = f"({'|'.join(MONTHS)})[a-z]{{0,6}}\\.?"
+# How each month's name starts in English, German, French, Spanish, Italian, Portuguese or Dutch.
+MONTHS = (
+    *(
+        "jan|jän|ene|gen",
+        "feb|f[eé]v",
+        "mar|mär|mrz|mrt|maart",
+        "apr|avr|abr",
+        "may|mai|mag|mei",
+        "jun|juin|giu",
+    ),
+    *("jul|juil|lug", "aug|ao[uû]|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|déc|dic"),
+)
+MONTH = rf"({'|'.join(MONTHS)})[^\W\d_]{{0,7}}\.?"
 YEAR = r"(1[6-9]|2[01])\d\d"
-DAY = r"[0-3]?\d(st|nd|rd|th|\.)?"
+TO_31 = r"(0?[1-9]|[12]\d|3[01])"
+DAY = rf"{TO_31}(st|nd|rd|th|\.)?"
 CLOCK = r"\d\d?:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?"
 DATE = re.compile(
-    rf"([a-z]{{3,9}},? )?({YEAR}(?P<a>[-/.]) ?[01]?\d(?P=a) ?[0-3]?\d\.?"
-    rf"|[0-3]?\d(?P<b>[-/.]) ?[0-3]?\d(?P=b) ?({YEAR}|\d\d)|{YEAR}年\d\d?月\d\d?日"
+    rf"([a-z]{{3,9}},? )?({YEAR}(?P<a>[-/._]) ?[01]?\d(?P=a) ?[0-3]?\d\.?"
+    rf"|{TO_31}(?P<b>[-/.]) ?{TO_31}(?P=b) ?({YEAR}|\d\d)|{YEAR}年\d\d?月\d\d?日"
     rf"|({DAY}[- /]?{MONTH}|{MONTH}[- /]{DAY}(?=[-, /])|{MONTH}),?[- /]?({YEAR}|\d\d)"
     rf"|{YEAR}[- ]{MONTH}([- ]{DAY})?"
-    rf"|{YEAR}[-/][01]\d|[01]?\d/{YEAR}|{YEAR}-?q[1-4]|{YEAR}[01]\d[0-3]\d(?=[t ])"
+    rf"|{YEAR}[-/][01]\d|[01]?\d/{YEAR}|{YEAR}[- ]?(q[1-4]|w\d\d)|{YEAR}[01]\d[0-3]\d(?=[t _-])"
     rf"|{MONTH} {DAY}(?= .* {YEAR}$))"
-    rf"((t|,? |_)({CLOCK}|\d{{6}}) ?(z|[a-z]{{3,4}}|[-+]\d\d(:?\d\d)?)?( {YEAR})?)?",
+    rf"((,? |[t_:-])({CLOCK}|\d\d([-.]?\d\d){{1,2}}) ?(z|[a-z]{{3,4}}|[-+]\d\d(:?\d\d)?)?( {YEAR})?)?",
     re.IGNORECASE,
 )
+NUMBERED_WORD = re.compile(r"(\D+)\d+")
 IS_CLOCK = re.compile(CLOCK, re.IGNORECASE)
 DAY_OR_MONTH_FIRST = re.compile(r"(\w+,? )?\d\d?[-/.] ?\d\d?[-/.]")
-DATE_NAME = re.compile(r"\b(date|datetime|timestamp|time|day|dt|ts|dob|datum|fecha)\b| (at|on)$")
-EVENT_NAME = re.compile(r"\w{3,}ed|when|seen|born|due|start|end")
+DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dt|ts|dob|datum|fecha)\b| (at|on)$|^(day|time)$")
+EVENT_NAME = re.compile(
+    r"(creat|updat|modifi|visit|join|admitt|discharg|open|clos|record|observ|sampl|collect|measur|register|hir"
+    r"|start|end|post|publish|submitt|issu)ed|when|seen|born"
+)
 SAMPLE = 50
 
 # Spreadsheets count days from 1900, and Unix seconds (or thousandths, and so on) from 1970.
@@ -55,6 +71,9 @@ def is_date_text(cells: pa.ChunkedArray, pattern: re.Pattern[str] = DATE) -> boo
     if cells.type != pa.string():
         return False
     sample = sample_of(cells)
+    words = {found and found[1] for found in map(NUMBERED_WORD.fullmatch, sample)}
+    if len(words) == 1 and None not in words:  # Market 10 and Market 11 are not in March
+        return False
     return 10 * sum(len(cell) < 60 and bool(pattern.fullmatch(cell)) for cell in sample) > 9 * len(sample)
 
 
@@ -66,46 +85,69 @@ def date_evidence(name: str, values: np.ndarray) -> str | None:
     if not low < high:
         return None
     words = words_of(name)
-    is_named = bool(DATE_NAME.search(words))
-    for digits in (1, 1e2, 1e6, 1e8):  # after the month: none, the day, its minute or its second
+    is_named = bool(DATE_NAME.search(words) or EVENT_NAME.fullmatch(words))
+    for digits in (1, 1e2, 1e4, 1e6, 1e8):  # after the month: none, the day, its hour, minute or second
         if low >= 190001 * digits and high < 210013 * digits:
             known = values[np.isfinite(values)]
             month, day = known // digits % 100, known * 100 // digits % 100
             if ((month >= 1) & (month <= 12) & (day <= 31) & (known % 1 == 0)).all():
                 return "sure" if is_named or digits > 1 or "month" in words else "possible"
-    spans = [RECENT_DAY, *(np.multiply(RECENT_SECOND, 1000**power) for power in range(4))]
-    if any(first <= low and high <= last for first, last in spans):
-        return "sure" if is_named or EVENT_NAME.fullmatch(words) else "possible"
-    return "sure" if is_named and ANY_DAY[0] <= low and high <= ANY_DAY[1] else None
+    for power in range(4):
+        if RECENT_SECOND[0] * 1000**power <= low and high <= RECENT_SECOND[1] * 1000**power:
+            return "sure" if is_named or "time" in words else "possible"
+    if is_named and ANY_DAY[0] <= low and high <= ANY_DAY[1]:
+        return "sure"
+    is_round = not np.nansum(values % 10)  # as prices and salaries are
+    return "possible" if RECENT_DAY[0] <= low and high <= RECENT_DAY[1] and not is_round else None
 
 
 def date_readings(cells: pa.ChunkedArray) -> list[np.ndarray]:
-    """Each cell's time in microseconds, NaN if it has none. 01/02/2024 may leave two readings."""
+    """A number for each cell that rises with its time, or NaN. 01/02/2024 may leave two readings."""
     try:
         cells[:SAMPLE].cast(pa.timestamp("us"))  # Arrow is slow to fail
         return [cells.cast(pa.timestamp("us")).cast(pa.int64()).to_numpy().astype(np.float64)]
     except pa.ArrowInvalid:
         pass
     encoded = pc.utf8_trim_whitespace(cells).dictionary_encode().combine_chunks()
-    values = encoded.dictionary.to_pandas().str.replace("[年月]", "-", regex=True).str.replace("日", "")
+    values = _in_english(encoded.dictionary.to_pandas())
     example = next((value for value in values if DATE.fullmatch(value)), "")
-    orders = (False, True) if DAY_OR_MONTH_FIRST.match(example) else (False,)
+    orders = [False]
+    if DAY_OR_MONTH_FIRST.match(example):
+        parts = pc.extract_regex(encoded.dictionary, r"(?P<a>[0-9]{1,2})[^0-9]+(?P<b>[0-9]{1,2})")
+        beyond = [
+            (pc.struct_field(parts, part).cast(pa.int8()).fill_null(0).to_numpy() > 12).sum() for part in "ab"
+        ]
+        orders = [day_first for day_first in (False, True) if beyond[day_first] == min(beyond)]
     readings = [_parse(values, example, day_first) for day_first in orders]
-    fewest = min(np.isnan(times).sum() for times in readings)
+    if np.isnan(readings[0]).mean() > 0.5 and re.match(
+        YEAR, example
+    ):  # such as 2024-W07, which sorts as text
+        readings = [values.where(values.str.match(YEAR)).rank().to_numpy(np.float64)]
     codes = encoded.indices.fill_null(-1).to_numpy()
-    return [np.append(times, np.nan)[codes] for times in readings if np.isnan(times).sum() == fewest]
+    return [np.append(times, np.nan)[codes] for times in readings]
+
+
+def _in_english(values: pd.Series) -> pd.Series:
+    """The spellings that pandas reads."""
+    if values[:: len(values) // SAMPLE + 1].str.contains(r"\pL{3}").any():
+        for names in MONTHS:
+            values = values.str.replace(rf"(?i)(^|\PL)({names})\pL*\.?", rf"\1{names[:3]}", regex=True)
+        values = values.str.replace(r"^(\pL+[-, /]*\d\d)$", r"1 \1", regex=True)  # Jan-24
+    return (
+        values.str.replace("[年月]", "-", regex=True)
+        .str.replace(r"(/\d{4}):|日", r"\1 ", regex=True)
+        .str.strip()
+    )
 
 
 def _parse(values: pd.Series, example: str, day_first: bool) -> np.ndarray:
+    micros = np.full(len(values), np.nan)
     with warnings.catch_warnings(action="ignore"):  # of the day's place, which the caller settles
-        style = guess_datetime_format(example, dayfirst=day_first) or "mixed"
-        times = pd.to_datetime(values, format=style, dayfirst=day_first, errors="coerce", utc=True)
-        if style != "mixed" and times.isna().any():  # such as midnight, written without its time
-            others = values[times.isna()]
-            later = pd.to_datetime(others, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
-            times = pd.concat([times.dropna(), later]).sort_index()
-    micros = ((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(1, "us")).to_numpy(np.float64, copy=True)
-    if DAY_OR_MONTH_FIRST.match(example):  # pandas swaps day and month wherever the given order fails
-        month = values.str.extract(r"(\d+)\D+(\d+)")[int(day_first)].astype(float)
-        micros[month.to_numpy() > 12] = np.nan
+        # "mixed" is slow, so it gets only what is left, such as a midnight written without its time.
+        for style in (guess_datetime_format(example, dayfirst=day_first), "mixed"):
+            if style is not None and (left := np.isnan(micros)).any():
+                times = pd.to_datetime(
+                    values[left], format=style, dayfirst=day_first, errors="coerce", utc=True
+                )
+                micros[left] = np.where(times.isna(), np.nan, times.dt.as_unit("us").array.asi8)
     return micros

@@ -18,20 +18,28 @@ WITH_UNIT = re.compile(r"\s*-?[0-9][0-9.,]*\s?([^\s0-9.,]{1,10})\s*")
 MEASURED = r"^\s*([<>≤≥~]=?\s?[0-9.,]+|-?[0-9]*[.,][0-9]+)\s*$"
 # Chinese, Japanese and Thai have no spaces, so there two letters count as a word.
 WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{2}|(?<!\S)\W*[^\W\d]\S*")
+CODE_NAME = re.compile("zip|post|icd|diag|type|categ|model|code", re.IGNORECASE)  # kinds, not individuals
 FEW_VALUES = 20
 FEW_NUMBERS = 10
 MANY_VALUES = 100
 
-ID, DATE, TEXT = "an ID", "a date", "free text"
+ID, INDEX, DATE, TEXT = "an ID", "the index", "a date", "free text"
 
 
 @dataclass(frozen=True)
 class Roles:
-    """The columns that the user named in ``dataset.keep``, ``dataset.categorical`` and ``dataset.text``."""
+    """The columns that the user named, by their ``dataset.*`` key."""
 
-    keep: set[str]
-    categorical: set[str]
-    text: set[str]
+    group: list[str]
+    time: list[str]
+    drop: list[str]
+    keep: list[str]
+    categorical: list[str]
+    text: list[str]
+
+    @property
+    def used(self) -> set[str]:
+        return {*self.keep, *self.categorical, *self.text}
 
 
 @dataclass
@@ -48,21 +56,20 @@ class Features:
 
 
 def choose_features(table: Table, names: list[str], roles: Roles, options: Options) -> Features:
-    guessed = [name for name in names if name not in roles.categorical | roles.text]
-    kinds = {
-        name: kind for name in guessed if name not in roles.keep and (kind := _kind_by_sight(table, name))
-    }
+    keep, declared = set(roles.keep), {*roles.categorical, *roles.text}
+    guessed = [name for name in names if name not in declared]
+    kinds = {name: kind for name in guessed if name not in keep and (kind := _kind_by_sight(table, name))}
     guessed = [name for name in guessed if name not in kinds]
     parsed = read_numbers(table, [name for name in guessed if name not in table.categorical], options)
-    numbers = _with_one_decimal_mark(table, parsed, roles, options)
+    numbers = _with_one_decimal_mark(table, parsed, keep, options)
 
     def kind_of(name: str) -> str | None:
         if name in numbers:
-            return None if name in roles.keep else _number_kind(name, numbers[name])
+            return None if name in keep else _number_kind(name, numbers[name])
         if name in parsed.columns or name in table.categorical:
             return None
         kind = _text_kind(table, name)  # even if kept: a stray word must not make numbers categories
-        return kind if kind == TEXT or name not in roles.keep else None
+        return kind if kind == TEXT or name not in keep else None
 
     found = zip(guessed, parallel_map(kind_of, guessed, len(table)), strict=True)
     kinds |= {name: kind for name, kind in found if kind} | dict.fromkeys(roles.text, TEXT)
@@ -73,7 +80,7 @@ def choose_features(table: Table, names: list[str], roles: Roles, options: Optio
         text=[name for name in names if kinds.get(name) == TEXT],
         left_out={name: kinds[name] for name in names if kinds.get(name, TEXT) != TEXT},
         decimal=parsed.decimal,
-        doubtful=[name for name in numbers if name not in roles.keep and date_evidence(name, numbers[name])],
+        doubtful=[name for name in numbers if name not in keep and date_evidence(name, numbers[name])],
     )
 
 
@@ -86,15 +93,15 @@ def _kind_by_sight(table: Table, name: str) -> str | None:
     if is_date_text(cells):
         return DATE
     if name in table.index:
-        return "the index"
+        return INDEX
     return ID if is_named_id(table, name) and _words_a_cell(cells) < 3 else None
 
 
 def _with_one_decimal_mark(
-    table: Table, parsed: Numbers, roles: Roles, options: Options
+    table: Table, parsed: Numbers, keep: set[str], options: Options
 ) -> dict[str, np.ndarray]:
     """Beside decimal points, 1,2 is rather a list of answers than a number."""
-    for name in set(parsed.other_mark) - roles.keep:
+    for name in set(parsed.other_mark) - keep:
         if len(table.columns[name].unique()) > 2 * FEW_VALUES:
             row = np.flatnonzero(np.nan_to_num(parsed.columns[name]) % 1)
             raise UserError(
@@ -104,7 +111,7 @@ def _with_one_decimal_mark(
     return {
         name: values
         for name, values in parsed.columns.items()
-        if name not in parsed.other_mark or name in roles.keep
+        if name not in parsed.other_mark or name in keep
     }
 
 
@@ -139,6 +146,7 @@ def _text_kind(table: Table, name: str) -> str | None:
         return TEXT
     _refuse_spoiled_numbers(table, name, values, counts)
     are_codes = distinct > MANY_VALUES and FEW_VALUES * distinct > count and _all_have_digits(values)
+    are_codes = are_codes and not CODE_NAME.search(name)
     if mostly_distinct and words >= 1.5 and not _all_have_digits(values):  # short phrases, or names
         return TEXT if words > 2 else ID
     return ID if mostly_distinct or are_codes else None

@@ -31,7 +31,7 @@ def read_frame(
     categories = dict(
         zip(features.categories, parallel_map(words, features.categories, len(first)), strict=True)
     )
-    _leave_out_mirrors(features, features.numbers | categories, labels, len(first), roles.keep)
+    _leave_out_mirrors(features, features.numbers | categories, labels, len(first), set(roles.keep))
     if not (names := [name for name in names if name not in features.left_out]):
         reasons = listing(f"{name} is {reason}" for name, reason in features.left_out.items())
         hint = f": {reasons}. Name columns in dataset.keep or dataset.text to use them" if reasons else ""

@@ -17,7 +17,7 @@ ID_NAME = re.compile(
 )
 PERSON_NAME = re.compile(
     r"(patient|subject|subj|participant|respondent|customer|client|user|speaker|person|household|donor|student"
-    r"|member|account|pid|uid|sid)( ?(no|nr|nbr|num|number|code|name|key|#))?"
+    r"|member|account|pid|uid|sid)( ?(id|no|nr|nbr|num|number|code|name|key|#))?"
 )
 FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*")
 FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
@@ -31,12 +31,16 @@ SORTED_ROWS = 20
 SURE_REPEATS = 7
 
 
+def names_people(name: str) -> bool:
+    return bool(PERSON_NAME.fullmatch(words_of(name)))
+
+
 def is_named_id(table: Table, name: str) -> bool:
     """Flags, such as has_id, are no IDs; nor are fractions under a name such as index or ID (mm).
 
     A name such as patient needs many values. Row names, whose header R and pandas leave empty, never repeat.
     """
-    is_person = PERSON_NAME.fullmatch(words_of(name))
+    is_person = names_people(name) and not ID_NAME.fullmatch(name)
     is_row_name = table.has_header and name == unnamed(0)
     if not (ID_NAME.fullmatch(name) or is_person or is_row_name):
         return False

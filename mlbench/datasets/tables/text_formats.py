@@ -62,7 +62,7 @@ def read_libsvm(path: Path, data: bytes, options: Options) -> Table:
     from sklearn.datasets import load_svmlight_file
 
     try:
-        X, y = load_svmlight_file(io.BytesIO(data), zero_based=True)
+        X, y = load_svmlight_file(io.BytesIO(b"\n".join(data.splitlines())), zero_based=True)
     except (ValueError, OverflowError) as error:
         raise UserError(f"{path.name} cannot be read as LIBSVM: {error}") from None
     check_size(path, *X.shape)
