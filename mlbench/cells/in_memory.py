@@ -24,7 +24,7 @@ def from_frame(frame: pd.DataFrame, called: str = "the DataFrame") -> Table:
     ]
     header = [*frame.columns, *("index" if level.name is None else level.name for level in index)]
     names = column_names([_name(name) for name in header], len(header))
-    series = dict(zip(names, [*(column for _, column in frame.items()), *index], strict=True))
+    series: dict[str, Any] = dict(zip(names, [*(column for _, column in frame.items()), *index], strict=True))
     categorical = {name for name, column in series.items() if isinstance(column.dtype, pd.CategoricalDtype)}
     columns = {name: _cells(column) for name, column in series.items()}
     return plain_table(Path(called), columns, categorical=categorical, index=set(names[frame.shape[1] :]))

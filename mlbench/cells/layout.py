@@ -40,8 +40,8 @@ def describe(
 
 
 def check_layout(layout: dict[str, Any]) -> None:
-    absent = {"decimal": None, "percent": [], "largest": {}, "currency": {}, "width": 0, "target": 0}
-    match absent | {"target_name": ""} | layout:
+    absent: dict[str, Any] = {"decimal": None, "percent": [], "largest": {}, "currency": {}}
+    match absent | {"width": 0, "target": 0, "target_name": ""} | layout:
         case {
             "decimal": None | "point" | "comma",
             "percent": list(names),

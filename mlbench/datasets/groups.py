@@ -130,7 +130,7 @@ def _can_be_split(codes: np.ndarray, classes: np.ndarray, least: int) -> bool:
     _, label, counts = _pairs(codes, classes)
     in_one_group = counts[np.bincount(label)[label] == 1].sum()
     sizes = np.bincount(codes)
-    return np.count_nonzero(sizes) >= least and 2 * max(in_one_group, sizes.max()) <= len(codes)
+    return bool(np.count_nonzero(sizes) >= least and 2 * max(in_one_group, sizes.max()) <= len(codes))
 
 
 def _connected(first: np.ndarray, second: np.ndarray) -> np.ndarray:

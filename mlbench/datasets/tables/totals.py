@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mlbench.cells.table import Options, Table
 from mlbench.cells.wording import counted
 from mlbench.schema import UserError
 
-STATISTICS: dict[str, tuple[Callable[..., float], ...]] = {
+STATISTICS: dict[str, tuple[Callable[..., Any], ...]] = {
     "(grand )?totals?|sum": (np.sum, len),
     "mean|average|avg": (np.mean,),
     "median": (np.median,),
@@ -50,7 +51,7 @@ def _sums_up(
     table: Table,
     above: np.ndarray,
     row: int,
-    statistics: tuple[Callable[..., float], ...],
+    statistics: tuple[Callable[..., Any], ...],
     is_unlabelled: bool,
     options: Options,
 ) -> bool:

@@ -22,7 +22,12 @@ MEDIAN_ROWS = 50_000  # past this many, evenly spaced rows stand for all
 BLOCK_ROWS = 4000
 TEXT_LENGTH = 4  # of a text's vector, which so weighs as much as 16 standardised numbers
 # What format 1 of the saved models lacks.
-LATER_STATE = {"gap_columns_": [], "shares_": {}, "free_text_columns_": [], "text_models_": []}
+LATER_STATE: dict[str, Any] = {
+    "gap_columns_": [],
+    "shares_": {},
+    "free_text_columns_": [],
+    "text_models_": [],
+}
 
 
 class Preprocessor(TransformerMixin, BaseEstimator):
@@ -178,7 +183,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             text_start += vectors.shape[1]
         if not (native and codes):
             return rows
-        columns = list(rows.T)
+        columns: list[Any] = list(rows.T)
         columns[width:after] = [
             pd.Categorical.from_codes(column, pd.RangeIndex(len(known) + 1), validate=False)
             for column, known in zip(codes, self.categories_, strict=True)
