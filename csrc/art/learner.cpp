@@ -8,9 +8,6 @@
 namespace mlbench {
 namespace {
 
-// Categories of a wide row's own class that are listed: with spares, a list seldom runs out when one of them changes.
-constexpr size_t kListed = 3;
-
 template <class T>
 void grow_to(std::vector<T>& items, size_t size) {
     items.resize(std::max(size, items.size()));
@@ -39,14 +36,33 @@ const void* Learner::row_of(const Plan& plan) const {
     return plan.sample->code.full.data();
 }
 
-// Whether an earlier row of the block, of the same class, is near enough to make a category that passes.
-// Only the speed depends on the answer.
-bool Learner::has_close_predecessor(size_t n) const {
-    const double limit = workers_[0].baseline() * index_.sketch.per_step(kFullLevel);
-    const Aligned<uint8_t>& x = plans_[n].sample->code.full;
-    for (size_t earlier = n; earlier-- > 0 && plans_[earlier].label == plans_[n].label;) {
-        const uint8_t* other = plans_[earlier].sample->code.full.data();
-        if (kernels().manhattan(x.data(), other, other, x.size()) <= limit) return true;
+bool Learner::has_close_row(size_t n) const {
+    const double reach = workers_[0].baseline() * index_.sketch.per_step(kFullLevel);
+    for (size_t i = n; i-- > 0 && plans_[i].label == plans_[n].label;) {
+        const uint8_t* earlier = plans_[i].sample->code.coarse;
+        if (kernels().manhattan(plans_[n].sample->code.coarse, earlier, earlier, 32) <= reach) return true;
+    }
+    return false;
+}
+
+// Whether an earlier row of the block is likely to change this row's own list. Only the speed depends on the answer.
+bool Learner::has_conflict(size_t n) const {
+    const Plan& plan = plans_[n];
+    const Code& x = plan.sample->code;
+    const Sketch& sketch = index_.sketch;
+    for (size_t i = n; i-- > 0 && plans_[i].label == plan.label;) {
+        const Plan& earlier = plans_[i];
+        if (earlier.likely == kNothing) continue;
+        if (!plan.own.empty() && earlier.likely == plan.own[0].id) return true;
+        const bool point = earlier.likely == kNew;
+        const Code &lower = point ? earlier.sample->code : earlier.lower_code,
+                   &upper = point ? lower : earlier.upper_code;
+        double reach = workers_[0].baseline() - earlier.size;
+        if (!plan.own.empty()) reach = std::min(reach, 1.1 * plan.own[0].distance);
+        reach *= sketch.per_step(kFullLevel);
+        if (kernels().manhattan(x.coarse, lower.coarse, upper.coarse, 32) <= reach * sketch.per_step(kCoarseLevel) &&
+            kernels().manhattan(x.full.data(), lower.full.data(), upper.full.data(), x.full.size()) <= reach)
+            return true;
     }
     return false;
 }
@@ -60,7 +76,7 @@ void Learner::plan(const EncodedRow* samples, const int32_t* labels, size_t coun
     lists_.resize(count);
     order_.resize(count);
     std::iota(order_.begin(), order_.end(), 0);
-    if (!narrow_)
+    if (index_.layout != Tree::Layout::spatial)
         std::sort(order_.begin(), order_.end(),
                   [&](size_t a, size_t b) { return std::pair(labels[a], a) < std::pair(labels[b], b); });
     for (size_t n = 0; n < count; ++n) {
@@ -70,25 +86,39 @@ void Learner::plan(const EncodedRow* samples, const int32_t* labels, size_t coun
         lists_[n] = &plans_[n];
     }
 
-    parallel_ranges(count, narrow_ ? 4 * kBatch : kBatch, threads, [&](size_t begin, size_t end, int worker) {
-        workers_[worker].list_own(&lists_[begin], end - begin, narrow_ || count == 1 ? 1 : kListed);
-        for (size_t n = begin; n < end; ++n) {
-            Plan& plan = plans_[n];
-            const auto best = std::min_element(plan.candidates.begin(), plan.candidates.end());
-            plan.likely = plan.candidates.empty() ? kNew : best->distance > 0 ? best->id : kNothing;
-            if (plan.candidates.empty() && (narrow_ || !has_close_predecessor(n))) lists_[n] = nullptr;
-            if (boxes_.type() != kFloat) continue;
-            plan.floats.resize(padded(boxes_.width, kFloat));
-            convert({plan.sample->values.data(), kDouble}, plan.floats.data(), kFloat, boxes_.width);
+    if (narrow_) {
+        parallel_shares(count, Search::kMaxGroup, threads, [&](size_t begin, size_t end, int worker) {
+            workers_[worker].list_own(&lists_[begin], end - begin);
+            for (size_t n = begin; n < end && workers_[worker].search.is_grouped(); ++n)
+                plans_[n].unstable = !plans_[n].own.empty() || has_close_row(n);
+            workers_[worker].resolve(&lists_[begin], end - begin);
+            for (size_t n = begin; n < end; ++n) plans_[n].expect(plans_[n].winner);
+            precompute(&plans_[begin], end - begin, workers_[worker].search.scratch);
+        });
+        return;
+    }
+    // Searching the other classes for a wide row is slow, so rows that are likely to need more of it in `commit` are
+    // found beforehand, from the boxes that the rows before them are likely to give.
+    parallel_shares(count, 2 * kBatch, threads, [&](size_t begin, size_t end, int worker) {
+        for (size_t n = begin; n < end; ++n) {  // another core may have encoded them
+            const Code& code = plans_[n].sample->code;
+            prefetch(code.fine.data(), code.fine.size());
+            prefetch(code.full.data(), code.full.size());
         }
+        workers_[worker].list_own(&lists_[begin], end - begin);
+        for (size_t n = begin; n < end; ++n)
+            plans_[n].expect(plans_[n].own.empty() ? Candidate{0, 0, 0, kNew} : plans_[n].own[0]);
         precompute(&plans_[begin], end - begin, workers_[worker].search.scratch);
     });
-
-    lists_.erase(std::remove(lists_.begin(), lists_.end(), nullptr), lists_.end());
-    const size_t total = lists_.size(), tasks = round_up((total + Search::kMaxGroup - 1) / Search::kMaxGroup, threads);
-    parallel_for(tasks, threads, [&](size_t task, int worker) {
-        const size_t begin = task * total / tasks, end = (task + 1) * total / tasks;
-        workers_[worker].list_others(lists_.data() + begin, end - begin);
+    // Each task gets an equal share of the rows that have a category to defend.
+    order_.clear();
+    for (size_t n = 0; n < count; ++n)
+        if (n == 0 || plans_[n].likely != kNew) order_.push_back(n);
+    order_.push_back(count);
+    parallel_shares(order_.size() - 1, Search::kMaxGroup * 3 / 4, threads, [&](size_t first, size_t last, int worker) {
+        const size_t begin = order_[first], end = order_[last];
+        for (size_t n = begin; n < end; ++n) plans_[n].unstable = has_conflict(n);
+        workers_[worker].resolve(&lists_[begin], end - begin);
     });
 }
 
@@ -100,6 +130,10 @@ void Learner::precompute(Plan* plans, size_t count, Sketch::Scratch& scratch) co
     size_t waiting = 0;
     for (Plan* plan = plans; plan < plans + count; ++plan) {
         plan->size = 0;
+        if (type == kFloat) {
+            plan->floats.resize(padded(boxes_.width, kFloat));
+            convert({plan->sample->values.data(), kDouble}, plan->floats.data(), kFloat, boxes_.width);
+        }
         if (plan->likely == kNew) std::memcpy(plan->corners.lower, row_of(*plan), boxes_.row_bytes());
         if (plan->likely < 0) continue;
         const Item box = boxes_.item(plan->likely);
@@ -126,13 +160,27 @@ void Learner::store(Plan& plan, int32_t id, bool remember) {
     is_changed_[id] = true;
 }
 
+// Another core may have made the plan, and a cache line takes long to cross.
+void Learner::prefetch_for(const Plan& plan) const {
+    prefetch(plan.sample, sizeof *plan.sample);
+    prefetch(plan.own.data(), 1);
+    prefetch(plan.own_regions.data(), 1);
+    if (plan.likely < 0) return;
+    index_.tree.prefetch_box(plan.likely);
+    if (narrow_) return;
+    for (const Code* code : {&plan.lower_code, &plan.upper_code}) prefetch(code->fine.data(), code->fine.size());
+    if (index_.sketch.length(kFineLevel)) index_.fine().prefetch(index_.fine()[plan.likely]);
+}
+
 // Runs on any one thread, while the others use nothing but their workers' scratch and the sketch.
 void Learner::commit(size_t count, int32_t* categories, Resonance& resonance) {
     if (count > 1) is_changed_.resize(boxes_.count() + count);
     for (size_t i = 0; i < count; ++i) {
         Plan& plan = plans_[places_[i]];
+        if (i + 4 < count) prefetch(&plans_[places_[i + 4]], sizeof plan);
+        if (i + 2 < count) prefetch_for(plans_[places_[i + 2]]);
         if (!changed_ids_.empty()) resonance.update(plan, changed_, is_changed_);
-        const Candidate winner = resonance.decide(plan);
+        const Candidate winner = plan.winner;
         const int32_t id = categories[i] = winner.id < 0 ? int32_t(boxes_.count()) : winner.id;
         if (means_) means_->add(id, {row_of(plan), boxes_.type()});
         if (winner.id >= 0 && winner.distance == 0) continue;
@@ -161,7 +209,8 @@ size_t Learner::advance(const Matrix& rows, const int32_t* labels, size_t begin,
     const size_t count = ready_ ? ready_ : std::min(block_size(), rows.rows - begin);
     const size_t end = begin + count, next = std::min(block_size(), rows.rows - end);
     // Handing out work costs microseconds, which a block against few boxes is not worth.
-    const int threads = boxes_.count() * std::max<size_t>(boxes_.width, 8) < 50000 ? 1 : threads_;
+    const int threads =
+        stall_guard_.start_step(boxes_.count() * std::max<size_t>(boxes_.width, 8) < 50000 ? 1 : threads_);
     grow_to(samples_, count);
     grow_to(next_samples_, next);
     if (!ready_) workers_[0].search.prepare(rows, begin, count, samples_.data());
@@ -174,6 +223,7 @@ size_t Learner::advance(const Matrix& rows, const int32_t* labels, size_t begin,
         const size_t first = (task - 1) * step;
         workers_[worker].search.prepare(rows, end + first, std::min(step, next - first), &next_samples_[first]);
     });
+    stall_guard_.end_step();
     samples_.swap(next_samples_);
     ready_ = next;
     return end;

@@ -30,11 +30,15 @@ private:
         double size;
         Code lower_code, upper_code;
         Aligned<float> floats;  // the row, if the boxes are floats
+
+        void expect(const Candidate& best) { likely = best.id < 0 ? kNew : best.distance > 0 ? best.id : kNothing; }
     };
 
     void plan(const EncodedRow* samples, const int32_t* labels, size_t count, int threads);
-    bool has_close_predecessor(size_t n) const;
+    bool has_close_row(size_t n) const;
+    bool has_conflict(size_t n) const;
     void precompute(Plan* plans, size_t count, Sketch::Scratch& scratch) const;
+    void prefetch_for(const Plan& plan) const;
     void commit(size_t count, int32_t* categories, Resonance& resonance);
     void store(Plan& plan, int32_t id, bool remember);
     const void* row_of(const Plan& plan) const;
@@ -47,6 +51,7 @@ private:
     const int threads_;
     const bool narrow_;
     std::vector<Resonance> workers_;
+    StallGuard stall_guard_;
 
     std::vector<EncodedRow> samples_, next_samples_;
     size_t ready_ = 0;  // rows in samples_ that are waiting to be learned

@@ -10,39 +10,49 @@ constexpr double kTie = 1e-14;      // matches this close are equal: rounding mu
 
 constexpr Candidate kFirst{kInfinity, 0, 0, -1}, kLast{-kInfinity, 0, 0, INT32_MAX};
 
-template <class Unwanted>
-void erase_if(std::vector<Candidate>& items, Unwanted unwanted) {
-    items.erase(std::remove_if(items.begin(), items.end(), unwanted), items.end());
-}
-
 double baseline_of(const Rule& rule) {
     const bool strict = rule.tracking == Tracking::zero || rule.tracking == Tracking::none;
     return rule.choice.capacity * (1 - rule.rho + (strict ? -kTie : kTie));
 }
 
+bool is_searched(const Shortlist& list, const Region& wanted) {
+    for (const Region& region : list.other_regions)
+        if (!(region.last < wanted.last) && region.max_cost >= wanted.max_cost) return true;
+    return false;
+}
+
 }  // namespace
 
-ShortlistBuilder* ShortlistBuilder::reset(Shortlist& list, Candidate after, double limit, size_t most) {
+Query ShortlistBuilder::start(Shortlist& list, Filter::Classes classes, Candidate after, Region region, size_t most) {
     list_ = &list;
     after_ = after;
+    last_ = region.last;
+    pivot_ = kFirst;
+    first_ = list.own.size();
     most_ = most;
-    reach = choice_.reach(list.last.choice, limit);
-    return this;
+    reach = choice_.reach(last_.choice, region.max_cost);
+    return {list.sample, {classes, list.label}, this, most};
 }
 
 void ShortlistBuilder::offer(int32_t id, double distance) {
     const double size = items_.sizes()[id], cost = size + distance;
     if (!(cost <= reach.cost)) return;
     const Candidate candidate{choice_(size, distance), cost, distance, id};
-    if (!(after_ < candidate) || list_->last < candidate) return;
-    std::vector<Candidate>& found = list_->candidates;
-    if (most_ && found.size() == most_)
-        *std::max_element(found.begin(), found.end()) = candidate;
-    else
-        found.push_back(candidate);
-    if (found.size() != most_) return;
-    list_->last = *std::max_element(found.begin(), found.end());
-    reach = choice_.reach(list_->last.choice, reach.cost);
+    if (!(after_ < candidate) || last_ < candidate) return;
+    if (items_.label(id) != list_->label) {
+        list_->others.push_back(candidate);
+        if (candidate < pivot_ && cost + slack_ < reach.cost)
+            reach.cost = list_->other_regions.back().max_cost = cost + slack_;
+        return;
+    }
+    std::vector<Candidate>& own = list_->own;
+    if (!most_ || own.size() < first_ + most_) own.emplace_back();  // or else the last one makes way
+    size_t place = own.size() - 1;
+    for (; place > 0 && candidate < own[place - 1]; --place) own[place] = own[place - 1];
+    own[place] = candidate;
+    if (!most_ || own.size() < first_ + most_) return;
+    last_ = list_->own_regions.back().last = place + 1 == own.size() ? candidate : own.back();
+    reach = choice_.reach(last_.choice, reach.cost);
 }
 
 Resonance::Resonance(const Index& index, const Rule& rule)
@@ -52,77 +62,135 @@ Resonance::Resonance(const Index& index, const Rule& rule)
       baseline_(baseline_of(rule)),
       builders_(1, ShortlistBuilder(index.items, rule.choice)) {}
 
-// The limit on cost after a category of another class has passed at this cost.
-double Resonance::track_match(double limit, double cost) const {
-    switch (rule_.tracking) {
-        case Tracking::plus: return cost - kEpsilon * rule_.choice.capacity;
-        case Tracking::minus: return std::min(baseline_, cost + kEpsilon * rule_.choice.capacity);
-        case Tracking::zero: return cost - kTie * rule_.choice.capacity;
-        case Tracking::stop: return -1;
-        default: return limit;
+// More than the steps of match tracking can add up to, with one step for each category. It is rounded up to a power
+// of two, so that a region stays large enough while a few categories are added.
+double Resonance::margin() const {
+    const uint64_t steps = uint64_t{2} << (64 - __builtin_clzll(index_.items.count() + 2));
+    return double(steps) * kEpsilon * rule_.choice.capacity;
+}
+
+// The other classes' categories that can decide whether this one passes. A costlier one leaves the limit above its
+// cost, except under MT1, where any that passes ends the search.
+Region Resonance::rivals_of(const Candidate& candidate) const {
+    return {candidate, rule_.tracking == Tracking::stop ? baseline_ : std::min(baseline_, candidate.cost + margin())};
+}
+
+// An upper bound on the limit from `at` onwards, which holds even if the list of other classes is incomplete.
+double Resonance::limit_bound(const Shortlist& list, const Candidate& at) const {
+    double least = kInfinity;
+    for (const Candidate& other : list.others)
+        if (other < at) least = std::min(least, other.cost);
+    if (least == kInfinity) return baseline_;
+    return rule_.tracking == Tracking::stop ? -1 : std::min(baseline_, least + margin());
+}
+
+// The limit after match tracking by a category's rivals. It is exact if it is below that category's cost.
+double Resonance::exact_limit(const Shortlist& list, const Region& rivals) {
+    sorted_.clear();
+    for (const Candidate& other : list.others)
+        if (other < rivals.last && other.cost <= rivals.max_cost) sorted_.push_back(other);
+    std::sort(sorted_.begin(), sorted_.end());
+    const double capacity = rule_.choice.capacity;
+    double limit = baseline_;
+    for (const Candidate& other : sorted_) {
+        if (other.cost > limit) continue;
+        switch (rule_.tracking) {
+            case Tracking::plus: limit = other.cost - kEpsilon * capacity; break;
+            case Tracking::minus: limit = std::min(baseline_, other.cost + kEpsilon * capacity); break;
+            case Tracking::zero: limit = other.cost - kTie * capacity; break;
+            default: return -1;
+        }
     }
+    return limit;
 }
 
-// The highest cost that may yet pass. Under MT- each category can loosen the limit by a step.
-double Resonance::max_limit(double limit) const {
-    if (rule_.tracking != Tracking::minus) return limit;
-    return std::min(baseline_, limit + index_.items.count() * 2 * kEpsilon * rule_.choice.capacity);
+void Resonance::add_own_query(Shortlist& list, Candidate after, double max_cost, size_t most) {
+    list.own_regions.push_back({kLast, max_cost});
+    queries_.push_back(builders_[queries_.size()].start(list, Filter::own, after, {kLast, max_cost}, most));
 }
 
-// Searches the samples' own classes afresh or, if `most_own` is 0, the others.
-void Resonance::extend(Shortlist* const* lists, size_t count, Candidate after, double limit, size_t most_own) {
+void Resonance::add_others_query(Shortlist& list, Region region, Candidate pivot) {
+    list.other_regions.push_back(region);
+    ShortlistBuilder& builder = builders_[queries_.size()];
+    queries_.push_back(builder.start(list, Filter::others, kFirst, region, 0));
+    builder.shrink_before(pivot, 3 * margin());
+}
+
+void Resonance::list_own(Shortlist* const* lists, size_t count) {
     while (builders_.size() < count) builders_.emplace_back(index_.items, rule_.choice);
+    // Spare candidates lengthen the reach, but save a search when the best is blocked or has changed.
+    const size_t most = !search.is_grouped() ? 1 : Sketch::is_narrow(index_.items.width) ? 6 : 3;
     queries_.clear();
     for (size_t i = 0; i < count; ++i) {
         Shortlist& list = *lists[i];
-        list.has_others = !most_own;
-        if (most_own) {
-            list.candidates.clear();
-            list.last = kLast;
-        }
-        queries_.push_back({list.sample,
-                            {most_own ? Filter::own : Filter::others, list.label},
-                            builders_[i].reset(list, after, limit, most_own)});
+        list.own.clear();
+        list.others.clear();
+        list.own_regions.clear();
+        list.other_regions.clear();
+        list.unstable = false;
+        add_own_query(list, kFirst, baseline_, most);
     }
-    if (most_own || rule_.tracking != Tracking::none) search.run(index_.tree, queries_.data(), count);
+    search.run(index_.tree, queries_.data(), count);
 }
 
-void Resonance::list_own(Shortlist* const* lists, size_t count, size_t most) {
-    extend(lists, count, kFirst, baseline_, most);
+// Tries the own categories in order, and either sets the winner or adds the one query that is needed to go on.
+void Resonance::advance(Shortlist& list) {
+    const bool tracks = rule_.tracking != Tracking::none;
+    if (list.unstable && tracks && list.other_regions.empty())
+        return add_others_query(list, list.own_regions[0], list.own.empty() ? kFirst : list.own[0]);
+    list.winner = kFirst;
+    double limit = baseline_;  // an upper bound
+    auto next = list.own.begin();
+    Candidate after = kFirst;
+    for (size_t r = 0; after.id != kLast.id; after = list.own_regions[r++].last) {
+        limit = std::min(limit, limit_bound(list, after));
+        if (limit < 0) return;
+        if (r == list.own_regions.size() || list.own_regions[r].max_cost < limit) {
+            list.own_regions.resize(r);
+            list.own.erase(next, list.own.end());
+            return add_own_query(list, after, limit, 1);
+        }
+        for (; next != list.own.end() && !(list.own_regions[r].last < *next); ++next) {
+            if (next->cost > limit || next->cost > limit_bound(list, *next)) continue;
+            const Region rivals = rivals_of(*next);
+            if (tracks && !is_searched(list, rivals)) return add_others_query(list, rivals, *next);
+            limit = exact_limit(list, rivals);
+            if (next->cost <= limit) {
+                list.winner = *next;
+                return;
+            }
+            if (rule_.tracking == Tracking::minus) limit = std::min(baseline_, limit + margin());  // it may rise again
+        }
+    }
 }
 
-void Resonance::list_others(Shortlist* const* lists, size_t count) { extend(lists, count, kFirst, baseline_, 0); }
+void Resonance::resolve(Shortlist* const* lists, size_t count) {
+    while (builders_.size() < count) builders_.emplace_back(index_.items, rule_.choice);
+    waiting_.assign(lists, lists + count);
+    for (;;) {
+        queries_.clear();
+        for (Shortlist* list : waiting_) {
+            const size_t place = queries_.size();
+            advance(*list);
+            waiting_[place] = list;
+        }
+        if (queries_.empty()) return;
+        waiting_.resize(queries_.size());
+        search.run(index_.tree, queries_.data(), queries_.size());
+    }
+}
 
 void Resonance::update(Shortlist& list, const Tree& changed, const std::vector<bool>& is_changed) {
-    erase_if(list.candidates, [&](const Candidate& candidate) { return is_changed[candidate.id]; });
-    const Query query{list.sample,
-                      {list.has_others ? Filter::any : Filter::own, list.label},
-                      builders_[0].reset(list, kFirst, baseline_, 0)};
+    const size_t before = list.own.size() + list.others.size();
+    const auto is_stale = [&](const Candidate& candidate) { return is_changed[candidate.id]; };
+    for (std::vector<Candidate>* found : {&list.own, &list.others})
+        found->erase(std::remove_if(found->begin(), found->end(), is_stale), found->end());
+    const size_t kept = list.own.size() + list.others.size();
+    const Query query = builders_[0].start(list, list.other_regions.empty() ? Filter::own : Filter::any, kFirst,
+                                           {list.own_regions.back().last, baseline_}, 0);
     search.run(changed, &query, 1);
-    if (list.has_others || list.candidates.empty()) return;
-    list.candidates.clear();  // the other classes matter now, so `decide` must start again
-    list.last = kFirst;
-}
-
-Candidate Resonance::decide(const Shortlist& list) {
-    double limit = baseline_;
-    rest_ = list;
-    // Taking the first that is left, again and again, is the walk in order without the sort.
-    for (Shortlist* const rest = &rest_;;) {
-        for (std::vector<Candidate>& left = rest->candidates; !left.empty();) {
-            const Candidate next = *std::min_element(left.begin(), left.end());
-            if (next.cost <= limit) {
-                if (index_.items.label(next.id) == list.label) return next;
-                limit = track_match(limit, next.cost);
-            }
-            erase_if(left,
-                     [&, most = max_limit(limit)](const Candidate& c) { return c.id == next.id || c.cost > most; });
-        }
-        const Candidate after = rest->last;
-        if (after.id == kLast.id || limit < 0) return kFirst;
-        extend(&rest, 1, after, max_limit(limit), 1);
-        if (!rest->candidates.empty()) extend(&rest, 1, after, max_limit(limit), 0);
-    }
+    Shortlist* const lists[] = {&list};
+    if (kept < before || list.own.size() + list.others.size() > kept) resolve(lists, 1);
 }
 
 }  // namespace mlbench

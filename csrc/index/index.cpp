@@ -39,6 +39,11 @@ void track_max_error(float* error, const Code& lower, const Code& upper) {
     }
 }
 
+Tree::Layout layout_for(size_t width, bool by_class) {
+    if (!by_class || width <= kChunk) return Tree::Layout::spatial;
+    return Sketch::is_narrow(width) ? Tree::Layout::by_class : Tree::Layout::appended;
+}
+
 const uint8_t* code_at(const Code& code, Level level) {
     return level == kFineLevel ? code.fine.data() : code.full.data();
 }
@@ -48,7 +53,7 @@ const uint8_t* code_at(const Code& code, Level level) {
 Index::Index(const Items& items, const Matrix& upcoming, bool by_class, int threads)
     : items(items),
       sketch(fit_sketch(items, upcoming, threads)),
-      by_class(by_class && !Sketch::is_narrow(items.width)),
+      layout(layout_for(items.width, by_class)),
       tree(empty_tree()),
       packed_(items.count()) {
     const size_t count = items.count(), length = sketch.length(kCoarseLevel);
@@ -90,7 +95,7 @@ Index::Index(const Items& items, const Matrix& upcoming, bool by_class, int thre
                 track_max_error(errors[begin / kStep].data(), lower, upper);
                 for (Level level : {kFineLevel, kFullLevel})
                     if (stores(level)) codes_[level].set(id, code_at(lower, level), code_at(upper, level));
-                entries.labels[id] = items.label(id);
+                entries.keys[id] = key(id);
                 std::copy_n(lower.coarse, length, entries.lower.data() + id * length);
                 if (points) continue;
                 std::copy_n(upper.coarse, length, entries.upper.data() + id * length);
@@ -114,7 +119,12 @@ float Index::coarse_size(size_t id) const {
     return sizes ? float(std::min(sizes[id] / (sketch.step(kFullLevel) * sketch.step(kCoarseLevel)), 1e30)) : 0;
 }
 
-Tree Index::empty_tree() const { return Tree(sketch.length(kCoarseLevel) / kChunk, !items.grow, by_class); }
+// A spatial tree mixes points with boxes anyway, and without the difference more of its nodes have a single key.
+int32_t Index::key(size_t id) const {
+    return key_of(items.label(id), !items.grow || (layout != Tree::Layout::spatial && items.is_point(id)));
+}
+
+Tree Index::empty_tree() const { return Tree(sketch.length(kCoarseLevel) / kChunk, !items.grow, layout); }
 
 Entry Index::set(size_t id, const Code& lower, const Code& upper) {
     track_max_error(error, lower, upper);
@@ -124,7 +134,7 @@ Entry Index::set(size_t id, const Code& lower, const Code& upper) {
     std::memcpy(entry.lower, lower.coarse, sizeof entry.lower);
     std::memcpy(entry.upper, upper.coarse, sizeof entry.upper);
     entry.size = coarse_size(id);
-    entry.first = entry.last = items.label(id);
+    entry.first = entry.last = key(id);
     entry.id = int32_t(id);
     tree.set(entry);
     return entry;

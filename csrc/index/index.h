@@ -34,12 +34,13 @@ public:
 
     const Items& items;
     const Sketch sketch;
-    const bool by_class;
+    const Tree::Layout layout;
     Tree tree;
     float error[kLevels] = {};  // the most that rounding has moved any item towards a query
 
 private:
     bool stores(Level level) const;
+    int32_t key(size_t id) const;
     float coarse_size(size_t id) const;
 
     const Corners* const bytes_ = items.bytes();

@@ -3,12 +3,38 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "storage/pool.h"
 
 namespace mlbench {
+namespace {
 
-Tree::Tree(size_t chunks, bool points, bool by_class) : chunks_(chunks), points_(points), by_class_(by_class) {
+using Chunk = uint8_t __attribute__((vector_size(kChunk)));
+
+Chunk chunk_at(const uint8_t* bytes) {
+    Chunk chunk;
+    std::memcpy(&chunk, bytes, kChunk);
+    return chunk;
+}
+
+Chunk least(Chunk a, Chunk b) { return a < b ? a : b; }
+Chunk most(Chunk a, Chunk b) { return a > b ? a : b; }
+
+// Says whether the value differs. An equal one is not written, so that other cores keep their cached copies.
+template <class T>
+bool store(void* to, T value) {
+    uint64_t before = 0, after = 0;
+    std::memcpy(&before, to, sizeof value);
+    std::memcpy(&after, &value, sizeof value);
+    if (before != after) std::memcpy(to, &value, sizeof value);
+    return before != after;
+}
+
+}  // namespace
+
+Tree::Tree(size_t chunks, bool points, Layout layout)
+    : chunks_(chunks), points_(points), by_class_(layout != Layout::spatial), appended_(layout == Layout::appended) {
     clear();
 }
 
@@ -49,7 +75,7 @@ void Tree::put(int32_t at, int slot, const Entry& entry) {
         std::memcpy(const_cast<uint8_t*>(codes.upper) + to, entry.upper + c * kChunk, kChunk);
     }
     node.sizes[slot] = entry.size;
-    if (slot < node.count && node.leaf) return;  // a box that grew: the rest is as it was
+    if (slot < node.count && node.leaf && node.ids[slot] == entry.id && node.first[slot] == entry.first) return;
     node.first[slot] = entry.first;
     node.last[slot] = entry.last;
     node.ids[slot] = entry.id;
@@ -61,47 +87,58 @@ void Tree::put(int32_t at, int slot, const Entry& entry) {
         places_[entry.id] = place;
 }
 
-void Tree::cover(Entry& hull, const Entry& entry) const {
-    for (size_t c = 0; c < chunks_ * kChunk; c += kChunk)
-        for (size_t i = c; i < c + kChunk; ++i) {
-            hull.lower[i] = std::min(hull.lower[i], entry.lower[i]);
-            hull.upper[i] = std::max(hull.upper[i], entry.upper[i]);
-        }
-    hull.size = std::min(hull.size, entry.size);
-    hull.first = std::min(hull.first, entry.first);
-    hull.last = std::max(hull.last, entry.last);
+// Widens the hull in a slot to cover an entry, and says whether that changed it.
+bool Tree::cover(int32_t at, int slot, const Entry& entry) {
+    Node& node = nodes_[at];
+    uint8_t* codes = codes_.data() + at * 2 * tile_bytes() + tile_offset(slot, chunks_);
+    bool changed = store(&node.sizes[slot], std::min(node.sizes[slot], entry.size));
+    changed |= store(&node.first[slot], std::min(node.first[slot], entry.first));
+    changed |= store(&node.last[slot], std::max(node.last[slot], entry.last));
+    for (size_t c = 0; c < chunks_; ++c, codes += 64) {
+        uint8_t* upper = codes + tile_bytes();
+        changed |= store(codes, least(chunk_at(codes), chunk_at(entry.lower + c * kChunk)));
+        changed |= store(upper, most(chunk_at(upper), chunk_at(entry.upper + c * kChunk)));
+    }
+    return changed;
 }
 
 Entry Tree::hull(int32_t at) const {
+    const Node& node = nodes_[at];
+    const Tile codes = tile(at);
     Entry all = get(at, 0);
-    for (int slot = 1; slot < nodes_[at].count; ++slot) cover(all, get(at, slot));
     all.id = at;
+    all.size = *std::min_element(node.sizes, node.sizes + node.count);
+    all.first = *std::min_element(node.first, node.first + node.count);
+    all.last = *std::max_element(node.last, node.last + node.count);
+    for (size_t c = 0; c < chunks_; ++c) {
+        Chunk lower = chunk_at(all.lower + c * kChunk), upper = chunk_at(all.upper + c * kChunk);
+        for (int slot = 1; slot < node.count; ++slot) {
+            const size_t from = tile_offset(slot, chunks_) + c * 64;
+            lower = least(lower, chunk_at(codes.lower + from));
+            upper = most(upper, chunk_at(codes.upper + from));
+        }
+        std::memcpy(all.lower + c * kChunk, &lower, kChunk);
+        std::memcpy(all.upper + c * kChunk, &upper, kChunk);
+    }
     return all;
 }
 
 void Tree::widen_above(int32_t at, const Entry& entry) {
     for (int64_t place; (place = nodes_[at].place) >= 0;) {
         at = int32_t(place / kTile);
-        const Entry before = get(at, place % kTile);
-        Entry after = before;
-        cover(after, entry);
-        if (after.size == before.size && after.first == before.first && after.last == before.last &&
-            !std::memcmp(after.lower, before.lower, chunks_ * kChunk) &&
-            !std::memcmp(after.upper, before.upper, chunks_ * kChunk))
-            return;
-        put(at, place % kTile, after);
+        if (!cover(at, place % kTile, entry)) return;
     }
 }
 
-// Each key's low half is an index. Puts before `middle` those that are lowest in the feature that varies most.
-// A tree by class has its keys in order of label already, and keeps that order.
-template <class Centre, class Label>
-void Tree::median_split(uint64_t* keys, size_t count, size_t middle, Centre centre, Label label) const {
+// Moves before `middle` the boxes that are lowest in the feature that varies most. The low half of each value of
+// `order` is a box's index. A range of several keys is in order of key already, and stays so.
+template <class Centre, class Key>
+void Tree::median_split(uint64_t* order, size_t count, size_t middle, Centre centre, Key key_at) const {
     const size_t width = chunks_ * kChunk, samples = std::min<size_t>(count, 32);
-    if (!width || (by_class_ && label(uint32_t(keys[0])) != label(uint32_t(keys[count - 1])))) return;
+    if (!width || (by_class_ && key_at(uint32_t(order[0])) != key_at(uint32_t(order[count - 1])))) return;
     uint32_t sums[kMaxChunks * kChunk] = {}, squares[kMaxChunks * kChunk] = {};
     for (size_t n = 0; n < samples; ++n) {
-        const auto index = uint32_t(keys[n * count / samples]);
+        const auto index = uint32_t(order[n * count / samples]);
         for (size_t i = 0; i < width; ++i) {
             const uint32_t value = centre(index, i);
             sums[i] += value;
@@ -112,36 +149,40 @@ void Tree::median_split(uint64_t* keys, size_t count, size_t middle, Centre cent
     const size_t feature = std::max_element(squares, squares + width) - squares;
     uint32_t counts[512] = {};
     for (size_t n = 0; n < count; ++n) {
-        const auto index = uint32_t(keys[n]);
+        const auto index = uint32_t(order[n]);
         const uint32_t rank = centre(index, feature);
-        keys[n] = uint64_t{rank} << 32 | index;
+        order[n] = uint64_t{rank} << 32 | index;
         ++counts[rank];
     }
     size_t median = 0, ties = middle;  // how many of the median rank go in the first half
     while (counts[median] <= ties) ties -= counts[median++];
-    for (size_t n = 0, low = 0; n < count; ++n) {  // without branches, which would be guessed wrong half the time
-        const uint64_t key = keys[n], rank = key >> 32, tie = (rank == median) & (ties > 0);
-        keys[n] = keys[low];
-        keys[low] = key;
+    for (size_t n = 0, low = 0; n < count; ++n) {  // a branchless partition
+        const uint64_t item = order[n], rank = item >> 32, tie = (rank == median) & (ties > 0);
+        order[n] = order[low];
+        order[low] = item;
         low += (rank < median) | tie;
         ties -= tie;
     }
 }
 
 void Tree::build(const Entries& entries, int threads) {
-    const size_t count = entries.labels.size(), width = chunks_ * kChunk;
+    const size_t count = entries.keys.size(), width = chunks_ * kChunk;
     const uint8_t *lower = entries.lower.data(), *upper = points_ ? lower : entries.upper.data();
     clear();
     if (count == 0) return;
 
-    // Order the boxes by repeated halving, cutting where whole tiles and whole subtrees end.
-    std::vector<uint64_t> keys(count);
-    std::iota(keys.begin(), keys.end(), 0);
+    // Order the boxes as a k-d tree does, cutting where whole tiles and whole subtrees end.
+    std::vector<uint64_t> order(count);
+    std::iota(order.begin(), order.end(), 0);
     if (by_class_)
-        std::stable_sort(keys.begin(), keys.end(),
-                         [&](size_t a, size_t b) { return entries.labels[a] < entries.labels[b]; });
+        std::stable_sort(order.begin(), order.end(),
+                         [&](size_t a, size_t b) { return entries.keys[a] < entries.keys[b]; });
     if (count < 8192) threads = 1;
-    for (std::vector<size_t> cuts{0, count}, next;; cuts.swap(next)) {
+    std::vector<size_t> cuts{0};
+    for (size_t i = 1; i < count && by_class_; ++i)  // each key starts a new leaf, unless that leaves one nearly empty
+        if (entries.keys[order[i]] != entries.keys[order[i - 1]] && i - cuts.back() >= kTile / 4) cuts.push_back(i);
+    cuts.push_back(count);
+    for (std::vector<size_t> next;; cuts.swap(next)) {
         next.assign(2 * cuts.size() - 1, count);
         parallel_ranges(cuts.size() - 1, 1 + cuts.size() / 64, threads, [&](size_t begin, size_t end, int) {
             for (size_t part = begin; part < end; ++part) {
@@ -153,9 +194,9 @@ void Tree::build(const Entries& entries, int threads) {
                 next[2 * part + 1] = cuts[part] + middle;
                 if (middle)
                     median_split(
-                        &keys[cuts[part]], n, middle,
+                        &order[cuts[part]], n, middle,
                         [&](size_t id, size_t i) { return lower[id * width + i] + upper[id * width + i]; },
-                        [&](size_t id) { return entries.labels[id]; });
+                        [&](size_t id) { return entries.keys[id]; });
             }
         });
         next.erase(std::unique(next.begin(), next.end()), next.end());
@@ -163,27 +204,30 @@ void Tree::build(const Entries& entries, int threads) {
     }
 
     nodes_.clear();
-    nodes_.reserve(count / (kTile - 1) + 8);
+    const size_t leaves = cuts.size() - 1;
+    nodes_.reserve(leaves + leaves / (kTile - 1) + 8);
     codes_.reserve(nodes_.capacity() * 2 * tile_bytes());
     places_.resize(count);
     const auto leaf_entry = [&](size_t position) {
-        const auto id = uint32_t(keys[position]);
+        const auto id = uint32_t(order[position]);
         Entry entry;
         std::copy_n(lower + id * width, width, entry.lower);
         std::copy_n(upper + id * width, width, entry.upper);
         entry.size = points_ ? 0 : entries.sizes[id];
-        entry.first = entry.last = entries.labels[id];
+        entry.first = entry.last = entries.keys[id];
         entry.id = int32_t(id);
         return entry;
     };
-    int32_t below = -1;
-    for (size_t n = count;; n = (n + kTile - 1) / kTile, below = root_) {
-        root_ = add_nodes((n + kTile - 1) / kTile, below < 0);
-        parallel_ranges(n, below < 0 ? kTile * kTile : kTile, threads, [&](size_t begin, size_t end, int) {
-            for (size_t i = begin; i < end; ++i)
-                put(root_ + int32_t(i / kTile), i % kTile, below < 0 ? leaf_entry(i) : hull(below + int32_t(i)));
+    root_ = add_nodes(leaves, true);
+    parallel_ranges(leaves, kTile, threads, [&](size_t begin, size_t end, int) {
+        for (size_t leaf = begin; leaf < end; ++leaf)
+            for (size_t i = cuts[leaf]; i < cuts[leaf + 1]; ++i) put(int32_t(leaf), int(i - cuts[leaf]), leaf_entry(i));
+    });
+    for (size_t n = leaves; n > 1; n = (n + kTile - 1) / kTile) {
+        const int32_t below = std::exchange(root_, add_nodes((n + kTile - 1) / kTile, false));
+        parallel_ranges(n, kTile, threads, [&](size_t begin, size_t end, int) {
+            for (size_t i = begin; i < end; ++i) put(root_ + int32_t(i / kTile), i % kTile, hull(below + int32_t(i)));
         });
-        if (n <= kTile) return;
     }
 }
 
@@ -196,9 +240,21 @@ void Tree::repack(int threads) {
         std::copy_n(entry.lower, width, entries.lower.data() + id * width);
         std::copy_n(entry.upper, width, entries.upper.data() + id * width);
         entries.sizes[id] = entry.size;
-        entries.labels[id] = entry.first;
+        entries.keys[id] = entry.first;
     }
     build(entries, threads);
+}
+
+void Tree::prefetch_box(int32_t id) const {
+    const auto at = int32_t(places_[id] / kTile);
+    const int slot = places_[id] % kTile;
+    const Node& node = nodes_[at];
+    const uint8_t* codes = codes_.data() + at * 2 * tile_bytes() + tile_offset(slot, chunks_);
+    for (const void* field : {(const void*)&node.count, (const void*)&node.sizes[slot], (const void*)&node.first[slot],
+                              (const void*)&node.ids[slot]})
+        prefetch(field, 1);
+    prefetch(codes, chunks_ * 64);
+    prefetch(codes + tile_bytes(), chunks_ * 64);
 }
 
 void Tree::set(const Entry& entry) {
@@ -207,20 +263,42 @@ void Tree::set(const Entry& entry) {
         return insert(entry);
     }
     const auto at = int32_t(places_[entry.id] / kTile);
-    put(at, places_[entry.id] % kTile, entry);
+    const int slot = places_[entry.id] % kTile;
+    if (by_class_ && nodes_[at].first[slot] != entry.first) {  // a point has grown into a box
+        remove(at, slot);
+        return insert(entry);
+    }
+    put(at, slot, entry);
     widen_above(at, entry);
+}
+
+// The hulls above stay as they are, which is safe, until the next repack.
+void Tree::remove(int32_t at, int slot) {
+    put(at, slot, get(at, nodes_[at].count - 1));
+    --nodes_[at].count;
+}
+
+// The slot of an inner node that a new box goes under: the nearest or newest of those that best match its key.
+int Tree::child_for(int32_t at, const Entry& entry) const {
+    const Node& node = nodes_[at];
+    uint64_t slots = used_slots(node.count);
+    if (by_class_) {
+        const uint64_t only = slots & ~kernels().tile_keys(node.first, node.last, entry.first, entry.first, false);
+        const uint64_t own =
+            only ? only : slots & kernels().tile_keys(node.first, node.last, entry.first, entry.first, true);
+        if (own && appended_) return kTile - 1 - __builtin_clzll(own);
+        if (own) slots = own;
+    }
+    TileQuery query;
+    TileResults found;
+    std::memcpy(query.code, entry.lower, sizeof query.code);
+    kernels().tile_manhattan(tile(at), &query, 1, found);
+    return nearest_slot(slots, found.distances[0]);
 }
 
 void Tree::insert(const Entry& entry) {
     int32_t at = root_;
-    while (!nodes_[at].leaf) {  // into the newest hull of the box's class, or else the nearest
-        const Node& node = nodes_[at];
-        float distances[kTile];
-        const uint64_t own =
-            by_class_ ? used_slots(node.count) & kernels().tile_labels(node.first, node.last, entry.first, true) : 0;
-        at = node.ids[own ? kTile - 1 - __builtin_clzll(own)
-                          : nearest_slot(kernels().tile_manhattan(tile(at), entry.lower, {}, distances), distances)];
-    }
+    while (!nodes_[at].leaf) at = nodes_[at].ids[child_for(at, entry)];
     add(at, entry);
 }
 
@@ -229,25 +307,24 @@ void Tree::add(int32_t at, const Entry& entry) {
     if (nodes_[at].count < kTile) return put(at, nodes_[at].count, entry);
 
     Entry all[kTile + 1];
-    uint64_t keys[kTile + 1];
+    uint64_t order[kTile + 1];
     for (int slot = 0; slot <= kTile; ++slot) {
         all[slot] = slot < kTile ? get(at, slot) : entry;
-        keys[slot] = slot;
+        order[slot] = slot;
     }
     if (by_class_)
-        std::stable_sort(keys, keys + kTile + 1, [&](size_t a, size_t b) { return all[a].first < all[b].first; });
-    // A leaf of one class stays full: wide queries read nearly every tile, so it pays to have few.
-    const auto of_its_class = [&](const Entry& other) { return other.first == entry.first; };
-    const int kept = by_class_ && nodes_[at].leaf && std::all_of(all, all + kTile, of_its_class) ? kTile : kTile / 2;
+        std::stable_sort(order, order + kTile + 1, [&](size_t a, size_t b) { return all[a].first < all[b].first; });
+    const auto has_its_key = [&](const Entry& other) { return other.first == entry.first; };
+    const int kept = appended_ && nodes_[at].leaf && std::all_of(all, all + kTile, has_its_key) ? kTile : kTile / 2;
     if (kept < kTile)
         median_split(
-            keys, kTile + 1, kept, [&](size_t slot, size_t i) { return all[slot].lower[i] + all[slot].upper[i]; },
+            order, kTile + 1, kept, [&](size_t slot, size_t i) { return all[slot].lower[i] + all[slot].upper[i]; },
             [&](size_t slot) { return all[slot].first; });
     const int32_t sibling = add_nodes(1, nodes_[at].leaf);
     nodes_[at].count = 0;
     for (int i = 0; i <= kTile; ++i) {
         const int32_t to = i < kept ? at : sibling;
-        put(to, nodes_[to].count, all[uint32_t(keys[i])]);
+        put(to, nodes_[to].count, all[uint32_t(order[i])]);
     }
     if (at == root_) {
         root_ = add_nodes(1, false);

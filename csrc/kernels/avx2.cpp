@@ -102,7 +102,8 @@ KERNEL inline __m256i four_boxes(const __m256i* x, const uint8_t* lower, const u
 }
 
 template <bool kSquared, bool kPoints, size_t kChunks>
-KERNEL uint64_t scan_chunks(const Tile& tile, const uint8_t* code, const Limits<float>& limits, float* distances) {
+KERNEL inline __attribute__((always_inline)) uint64_t scan_one(const Tile& tile, const uint8_t* code,
+                                                               const Limits<float>& limits, float* distances) {
     __m256i x[kChunks + 1] = {};
     for (size_t c = 0; c < kChunks; ++c) x[c] = _mm256_set1_epi64x(chunk_of(code, c));
     const __m256 cost = _mm256_set1_ps(limits.cost), base = _mm256_set1_ps(limits.base);
@@ -123,23 +124,54 @@ KERNEL uint64_t scan_chunks(const Tile& tile, const uint8_t* code, const Limits<
     return within & used_slots(count);
 }
 
-template <bool kSquared>
-uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
-    return with_shape(tile, [&](auto points, auto chunks) {
-        return scan_chunks<kSquared, points, chunks>(tile, x, limits, distances);
-    });
+#include "kernels/scan_tile.h"
+
+template <size_t kChunks>
+KERNEL uint64_t screen(const Tile& tile, const TileQuery* queries, uint64_t active) {
+    // For each four boxes: their sizes less their radii, then their centres.
+    __m256i boxes[kTile / 4][1 + kChunks];
+    const size_t count = round_up(tile.count, 8) / 4;
+    for (size_t b = 0; b < count; ++b) {
+        const __m256i sizes =
+            _mm256_cvttps_epi32(_mm256_min_ps(_mm256_loadu_ps(tile.sizes + b / 2 * 8), _mm256_set1_ps(1e6)));
+        boxes[b][0] = b % 2 ? _mm256_srli_epi64(sizes, 32) : sizes;
+        for (size_t c = 0, at = b / 2 * kChunks * 64 + b % 2 * 32; c < kChunks; ++c, at += 64) {
+            boxes[b][1 + c] = _mm256_avg_epu8(load(tile.lower + at), load(tile.upper + at));  // rounds up
+            boxes[b][0] = _mm256_sub_epi32(boxes[b][0], _mm256_sad_epu8(boxes[b][1 + c], load(tile.lower + at)));
+        }
+    }
+    uint64_t passed = 0;
+    for (; active; active &= active - 1) {
+        const int i = lowest_bit(active);
+        __m256i x[kChunks + 1] = {}, least[2] = {_mm256_set1_epi32(INT32_MAX), _mm256_set1_epi32(INT32_MAX)};
+        for (size_t c = 0; c < kChunks; ++c) x[c] = _mm256_set1_epi64x(chunk_of(queries[i].code, c));
+        for (size_t b = 0; b < count; b += 2)
+            for (size_t half = 0; half < 2; ++half) {
+                __m256i cost = boxes[b + half][0];
+                for (size_t c = 0; c < kChunks; ++c)
+                    cost = _mm256_add_epi32(cost, _mm256_sad_epu8(x[c], boxes[b + half][1 + c]));
+                least[half] = _mm256_min_epi32(least[half], cost);
+            }
+        const __m256 cost = _mm256_cvtepi32_ps(_mm256_min_epi32(least[0], least[1]));
+        const int within = _mm256_movemask_ps(_mm256_cmp_ps(cost, _mm256_set1_ps(queries[i].limits.cost), _CMP_LE_OQ));
+        passed |= uint64_t{(within & 0x55) != 0} << i;
+    }
+    return passed;
 }
 
-KERNEL uint64_t tile_labels(const int32_t* first, const int32_t* last, int32_t label, bool own) {
-    const __m256i wanted = _mm256_set1_epi32(label);
-    uint64_t excluded = 0;
+uint64_t tile_screen(const Tile& tile, const TileQuery* queries, uint64_t active) {
+    return with_shape(tile, [&](auto, auto chunks) { return screen<chunks>(tile, queries, active); });
+}
+
+KERNEL uint64_t tile_keys(const int32_t* first, const int32_t* last, int32_t low, int32_t high, bool inside) {
+    const int32_t *highest = inside ? first : last, *lowest = inside ? last : first;
+    uint64_t outside = 0;
     for (int i = 0; i < kTile; i += 8) {
-        const __m256i a = load(first + i), b = load(last + i);
-        const __m256i out = own ? _mm256_or_si256(_mm256_cmpgt_epi32(a, wanted), _mm256_cmpgt_epi32(wanted, b))
-                                : _mm256_and_si256(_mm256_cmpeq_epi32(a, wanted), _mm256_cmpeq_epi32(b, wanted));
-        excluded |= uint64_t(_mm256_movemask_ps(_mm256_castsi256_ps(out))) << i;
+        const __m256i out = _mm256_or_si256(_mm256_cmpgt_epi32(load(highest + i), _mm256_set1_epi32(high)),
+                                            _mm256_cmpgt_epi32(_mm256_set1_epi32(low), load(lowest + i)));
+        outside |= uint64_t(_mm256_movemask_ps(_mm256_castsi256_ps(out))) << i;
     }
-    return ~excluded;
+    return inside ? ~outside : outside;
 }
 
 KERNEL void dots(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_rows, size_t n, int32_t* out) {
@@ -173,17 +205,12 @@ KERNEL void running_sums(const uint8_t* const* rows, const uint16_t* order, size
 
 }  // namespace
 
-const Kernels kAvx2{"avx2",
-                    manhattan,
-                    squared,
-                    each<false>,
-                    each<true>,
-                    scan_tile<false>,
-                    scan_tile<true>,
-                    tile_labels,
-                    dots,
-                    running_sums,
-                    {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
+const Kernels kAvx2{"avx2",          manhattan,
+                    squared,         each<false>,
+                    each<true>,      scan_tile<false>,
+                    scan_tile<true>, tile_screen,
+                    tile_keys,       dots,
+                    running_sums,    {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
 
 }  // namespace mlbench
 #endif

@@ -54,6 +54,19 @@ struct Limits {
     }
 };
 
+// A query as the tile kernels see it, and its result for one tile.
+struct alignas(64) TileQuery {
+    uint8_t code[kMaxChunks * kChunk];
+    Limits<float> limits;
+};
+struct TileResults {
+    static constexpr size_t kMaxQueries = 64;
+    alignas(64) float distances[kMaxQueries][kTile];  // or lower bounds on them
+    uint64_t slots[kMaxQueries];                      // a bit for each box within the query's limits
+};
+
+inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+
 // What rounding to bytes did to a row, in 256ths: the sums of the moves up, the moves down, and their squares.
 struct Rounding {
     int32_t up, down, squares;
@@ -83,11 +96,14 @@ struct Kernels {
     // The same for many boxes.
     void (*manhattan_each)(const uint8_t* x, const Pair* boxes, size_t count, size_t n, uint32_t* out);
     void (*squared_each)(const uint8_t* x, const Pair* points, size_t count, size_t n, uint32_t* out);
-    // Write each box's distance from x, or a lower bound on it, and return a bit for each within the limits.
-    uint64_t (*tile_manhattan)(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances);
-    uint64_t (*tile_squared)(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances);
-    // A bit for each of a tile's label ranges that holds `label`, or with !own, any other label.
-    uint64_t (*tile_labels)(const int32_t* first, const int32_t* last, int32_t label, bool own);
+    // Scan a tile for each query that has a bit in `active`, and return the bits of those that found a box.
+    uint64_t (*tile_manhattan)(const Tile& tile, const TileQuery* queries, uint64_t active, TileResults& out);
+    uint64_t (*tile_squared)(const Tile& tile, const TileQuery* queries, uint64_t active, TileResults& out);
+    // A quicker and looser test for many queries, which returns those that tile_manhattan may find a box for. It uses
+    // the cost limit alone, and that a box's distance is at least its centre's less its radius.
+    uint64_t (*tile_screen)(const Tile& tile, const TileQuery* queries, uint64_t active);
+    // A bit for each of a tile's key ranges that has a key from `low` to `high` or, with !inside, any other key.
+    uint64_t (*tile_keys)(const int32_t* first, const int32_t* last, int32_t low, int32_t high, bool inside);
     // out[i * b_rows + j] = a[i] . b[j]; a_rows and b_rows are multiples of 4, and n of 32.
     void (*dots)(const int16_t* a, size_t a_rows, const int16_t* b, size_t b_rows, size_t n, int32_t* out);
     // running[8 * i + r] = the sum of rows[r] over the first i features of `order`. `columns` is room for 8 rows.

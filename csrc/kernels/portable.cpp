@@ -31,15 +31,15 @@ void each(const uint8_t* x, const Pair* boxes, size_t count, size_t n, uint32_t*
         out[i] = kSquared ? squared(x, boxes[i].lower, n) : manhattan(x, boxes[i].lower, boxes[i].upper, n);
 }
 
-template <bool kSquared>
-uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
+template <bool kSquared, bool kPoints, size_t kChunks>
+uint64_t scan_one(const Tile& tile, const uint8_t* x, const Limits<float>& limits, float* distances) {
     uint8_t broadcast[kTile * kChunk];  // each chunk of x eight times over, to lie beside eight boxes
-    for (size_t i = 0; i < tile.chunks * 8; ++i) std::copy_n(x + i / 8 * kChunk, kChunk, broadcast + i * kChunk);
+    for (size_t i = 0; i < kChunks * 8; ++i) std::copy_n(x + i / 8 * kChunk, kChunk, broadcast + i * kChunk);
     uint64_t within = 0;
     for (int first = 0; first < tile.count; first += 8) {
-        const size_t start = tile_offset(first, tile.chunks);
+        const size_t start = tile_offset(first, kChunks);
         std::conditional_t<kSquared, uint32_t, uint16_t> sums[64] = {};
-        for (size_t at = 0; at < tile.chunks * 64; at += 64)
+        for (size_t at = 0; at < kChunks * 64; at += 64)
             for (size_t i = 0; i < 64; ++i) {
                 const int d = gap(broadcast[at + i], tile.lower[start + at + i], tile.upper[start + at + i]);
                 sums[i] += kSquared ? d * d : d;
@@ -48,16 +48,18 @@ uint64_t scan_tile(const Tile& tile, const uint8_t* x, const Limits<float>& limi
             uint32_t sum = 0;
             for (size_t i = 0; i < kChunk; ++i) sum += sums[tile_offset(slot - first, 1) + i];
             distances[slot] = float(sum);
-            within |= uint64_t{distances[slot] <= limits.at(tile.sizes[slot])} << slot;
+            within |= uint64_t{distances[slot] <= limits.at(kPoints ? 0 : tile.sizes[slot])} << slot;
         }
     }
     return within;
 }
 
-uint64_t tile_labels(const int32_t* first, const int32_t* last, int32_t label, bool own) {
+#include "kernels/scan_tile.h"
+
+uint64_t tile_keys(const int32_t* first, const int32_t* last, int32_t low, int32_t high, bool inside) {
     uint64_t found = 0;
     for (int i = 0; i < kTile; ++i)
-        found |= uint64_t{own ? first[i] <= label && label <= last[i] : first[i] != label || last[i] != label} << i;
+        found |= uint64_t{inside ? first[i] <= high && low <= last[i] : first[i] < low || high < last[i]} << i;
     return found;
 }
 
@@ -81,16 +83,11 @@ void running_sums(const uint8_t* const* rows, const uint16_t* order, size_t widt
 
 }  // namespace
 
-const Kernels kPortable{"scalar",
-                        manhattan,
-                        squared,
-                        each<false>,
-                        each<true>,
-                        scan_tile<false>,
-                        scan_tile<true>,
-                        tile_labels,
-                        dots,
-                        running_sums,
-                        {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
+const Kernels kPortable{"scalar",        manhattan,
+                        squared,         each<false>,
+                        each<true>,      scan_tile<false>,
+                        scan_tile<true>, [](const Tile&, const TileQuery*, uint64_t active) { return active; },
+                        tile_keys,       dots,
+                        running_sums,    {Typed<uint8_t>::table, Typed<float>::table, Typed<double>::table}};
 
 }  // namespace mlbench

@@ -5,7 +5,7 @@
 
 namespace mlbench {
 
-// A row made ready for searching.
+// A row with its codes.
 struct EncodedRow {
     Code code;
     std::vector<double> values;  // zero-padded; not filled where `bytes`
@@ -18,7 +18,7 @@ struct Range {
 };
 
 struct Filter {
-    enum { any, own, others } classes = any;
+    enum Classes { any, own, others } classes = any;
     int32_t label = 0;
 
     bool admits(int32_t other) const { return classes == any || (other == label) == (classes == own); }
@@ -29,7 +29,7 @@ using Reach = Limits<double>;
 
 class Visitor {
 public:
-    // Called for at least every item within reach, in no set order. It may lower the reach's base.
+    // Called for at least every item within reach, in no set order. It may shorten the reach.
     virtual void offer(int32_t id, double distance) = 0;
 
     Reach reach;
@@ -42,13 +42,15 @@ struct Query {
     const EncodedRow* row;
     Filter filter;
     Visitor* visitor;
+    size_t k;  // the visitor wants this many of the nearest items, or 0 if it has no such number
 };
 
-// One thread's means of searching an index.
+// Searches an index. Each thread needs its own.
 class alignas(64) Search {
 public:
-    // Wide queries go through the tree this many group, so that a tile is fetched once for them all.
-    static constexpr size_t kMaxGroup = 32;
+    // Queries that visit many tiles go through the tree in groups, so that a tile is fetched once for them all.
+    static constexpr size_t kMaxGroup = TileResults::kMaxQueries;
+    bool is_grouped() const { return !Sketch::is_narrow(index_.items.width) || tiles_per_query_ > 24; }
 
     explicit Search(const Index& index) : index_(index), buffer_(index.items.weights.size()) {}
 
@@ -66,28 +68,53 @@ public:
     size_t full_checks = 0;  // how many items have got past the coarse and fine bounds
 
 private:
+    // A filter that keeps most of what it is given is tried only now and then.
+    class Backoff {
+    public:
+        bool is_due() { return --pause_ < 0; }
+        void record(bool useful) {
+            failures_ = useful ? failures_ / 2 : failures_ + 1;
+            pause_ = failures_ > 8 ? 32 : 0;
+        }
+
+    private:
+        int64_t failures_ = 0, pause_ = 0;
+    };
+
     struct Pending {
         float distance, size;
         int32_t id;
+
+        bool operator<(const Pending& other) const { return distance < other.distance; }
     };
 
     // A query under way, with its reach in steps of each level and room for rounding.
     struct Cursor : Query {
-        Limits<float> coarse;
+        size_t number;  // its place in tile_queries_, which has the coarse limits
         Limits<double> full;
         double slack[kLevels];
-        float nearest;    // the least coarse distance so far
-        int32_t scanned;  // a leaf that it has seen out of turn
+        float least;                 // the least coarse distance among the items checked at once
+        std::vector<float> nearest;  // a max-heap of the k least among those that have waited
+        size_t tightened;            // the waiting items that `tighten` has seen
+        int32_t first_leaf;          // visited ahead of the others
         std::vector<Pending> pending;
     };
 
     void start(const Query* queries, size_t count);
-    void update_limits(Cursor& cursor) const;
-    uint64_t within(const Cursor& cursor, const Tree::Node& node, const Tile& tile, bool filtered, float* distances);
+    void update_limits(Cursor& cursor);
+    const Limits<float>& coarse_limits(const Cursor& cursor) const { return tile_queries_[cursor.number].limits; }
+    uint64_t scan_tile(const Tree& tree, int32_t at, uint64_t active, int32_t key, TileResults& found);
     void visit_best_leaf(const Tree& tree, Cursor& cursor);
-    void descend(const Tree& tree, int32_t at, Cursor* const* cursors, size_t count, bool filtered);
+    void descend(const Tree& tree, int32_t at, uint64_t active, int32_t key);
     void visit_leaf(Cursor& cursor, const Tree::Node& leaf, uint64_t slots, const float* distances);
-    void flush(Cursor& cursor);
+    void tighten(Cursor& cursor);
+    void drop_out_of_reach(Cursor& cursor) const;
+    void flush(Cursor* cursors, size_t count);
+    void prefetch_rows(const Corners& corners, const Pending* items, size_t count) const;
+    void filter_pending(Cursor& cursor);
+    void check_pending(Cursor& cursor);
+    template <class Wanted>
+    void check_rows(Cursor& cursor, const Pending* items, size_t count, Wanted wanted);
     template <class Id>
     void measure(const Corners& codes, const uint8_t* x, size_t count, Id id, uint32_t* distances) const;
     size_t keep_fine(const Cursor& cursor, Pending* items, size_t count);
@@ -98,15 +125,18 @@ private:
     void check_each(Cursor& cursor, const int32_t* ids, size_t count);
     void check_exact(Cursor& cursor, int32_t id, uint32_t full_distance);
     double exact_distance(const Cursor& cursor, int32_t id);
-    void offer(Cursor& cursor, int32_t id, double distance) const;
+    void offer(Cursor& cursor, int32_t id, double distance);
     void scan_euclidean(size_t count);
 
     const Index& index_;
     std::vector<Cursor> cursors_;
-    std::vector<Pair> boxes_;
+    std::vector<TileQuery> tile_queries_;
     std::vector<double> buffer_;
+    uint64_t tightened_ = 0;      // a bit for each query whose reach has shortened
+    double tiles_per_query_ = 0;  // a moving average
+    bool bounds_fail_ = false;    // for the last group of queries
+    Backoff screen_backoff_, fine_backoff_;
     size_t tiles_ = 0, fine_checks_ = 0, exact_checks_ = 0;
-    int64_t fine_failures_ = 0, fine_pause_ = 0;
 };
 
 }  // namespace mlbench

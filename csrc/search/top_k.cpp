@@ -60,7 +60,7 @@ public:
         queries_.clear();
         for (size_t i = 0; i < count; ++i) {
             const Filter filter = request_.excluded ? Filter{Filter::others, request_.excluded[first + i]} : Filter{};
-            queries_.push_back({&rows_[i], filter, &heaps_[i]});
+            queries_.push_back({&rows_[i], filter, &heaps_[i], request_.k});
         }
         if (scan)
             search.scan(queries_.data(), count);

@@ -39,12 +39,16 @@ struct Job {
     }
 };
 
-// Learning alternates short parallel and serial phases, so a thread spins a little before it sleeps.
+// Learning alternates short parallel and serial phases, so a thread spins a little before it sleeps. It soon starts to
+// yield, in case the thread that it waits for shares its core.
 template <class Ready>
 bool spin_until(Ready ready) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(300);
-    while (!ready())
-        if (std::chrono::steady_clock::now() > deadline) return false;
+    using namespace std::chrono;
+    for (const auto start = steady_clock::now(); !ready();) {
+        const auto waited = steady_clock::now() - start;
+        if (waited > microseconds(300)) return false;
+        if (waited > microseconds(20)) std::this_thread::yield();
+    }
     return true;
 }
 
@@ -62,7 +66,13 @@ public:
         }
         job.work(0);
         job_ = nullptr;  // a worker that arrives late finds nothing, and nobody waits for it
-        while (!spin_until([&] { return inside_ == 0; })) std::this_thread::yield();
+        const auto finished = [&] { return inside_ == 0; };
+        if (!spin_until(finished)) {  // a worker may have lost its core to another process: let it have this one
+            std::unique_lock<std::mutex> lock(mutex_);
+            caller_sleeps_ = true;
+            finished_.wait(lock, finished);
+            caller_sleeps_ = false;
+        }
         busy_ = false;
         return true;
     }
@@ -92,16 +102,19 @@ private:
                 wanted = worker < job->threads;
                 if (wanted) job->work(worker);
             }
-            --inside_;
+            if (--inside_ == 0 && caller_sleeps_) {
+                std::lock_guard<std::mutex> lock(mutex_);
+                finished_.notify_one();
+            }
         }
     }
 
-    std::atomic<bool> busy_{false};
+    std::atomic<bool> busy_{false}, caller_sleeps_{false};
     std::atomic<Job*> job_{nullptr};
     std::atomic<uint64_t> generation_{0};
     std::atomic<int> inside_{0}, sleepers_{0};
     std::mutex mutex_;
-    std::condition_variable wake_;
+    std::condition_variable wake_, finished_;
     int threads_ = 1;
 };
 
@@ -112,6 +125,27 @@ Pool* pool = [] {
 }();
 
 }  // namespace
+
+int StallGuard::start_step(int threads) {
+    started_ = Clock::now();
+    alone_ = threads == 1 || started_ < alone_until_;
+    return alone_ ? 1 : threads;
+}
+
+void StallGuard::end_step() {
+    using std::chrono::milliseconds;
+    const auto now = Clock::now();
+    const auto took = now - started_;
+    if (alone_ || took < 4 * usual_ + milliseconds(1)) {
+        usual_ += (took - usual_) / 8;
+        return;
+    }
+    // One stall may be chance. Each that soon follows makes the pause longer.
+    usual_ += usual_ / 8;
+    pause_ = now > alone_until_ + milliseconds(20) ? milliseconds(0)
+                                                   : std::clamp(2 * pause_, milliseconds(16), milliseconds(128));
+    alone_until_ = now + pause_;
+}
 
 void parallel_for(size_t count, int threads, const std::function<void(size_t, int)>& task) {
     if (threads <= 1 || count <= 1) {

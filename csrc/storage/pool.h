@@ -19,6 +19,30 @@ void parallel_ranges(size_t count, size_t step, int threads, Task&& task) {
                  [&](size_t i, int worker) { task(i * step, std::min(count, (i + 1) * step), worker); });
 }
 
+// The same on ranges of equal length, at most `most`, of which each thread gets the same number.
+template <class Task>
+void parallel_shares(size_t count, size_t most, int threads, Task&& task) {
+    const size_t tasks = std::min(count, (count + most * threads - 1) / (most * threads) * threads);
+    parallel_for(tasks, threads,
+                 [&](size_t i, int worker) { task(i * count / tasks, (i + 1) * count / tasks, worker); });
+}
+
+// For a loop of short parallel steps. If another process takes a thread's core, every step waits for that thread, and
+// one thread alone is faster. This notices such stalls and drops to one thread for a while.
+class StallGuard {
+public:
+    // How many of `threads` the step should use.
+    int start_step(int threads);
+    void end_step();
+
+private:
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point started_, alone_until_;
+    Clock::duration usual_{};  // a moving average of the steps' times
+    std::chrono::milliseconds pause_{};
+    bool alone_ = true;
+};
+
 // What a long call is given: its threads, and a listener that hears of progress and may throw to stop it.
 class Context {
 public:
