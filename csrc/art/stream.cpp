@@ -97,10 +97,12 @@ void Model::learn_long_term(const double* x, int32_t label, const Vote& vote, co
 
     if (memory.size() < memory.capacity)
         memory.commit(memory.size(), x, label, now);
-    else if (resonant < vote.count && !has_contradicted)
+    else if (has_contradicted)
+        memory.commit(memory.weakest(now, 0, scratch), x, label, now);
+    else if (resonant < vote.count)
         memory.resonate(vote.ids[resonant], x, now);
     else
-        memory.commit(memory.weakest(now, scratch), x, label, now);
+        memory.commit(memory.weakest(now, 0.25, scratch), x, label, now);
 }
 
 void Model::renumber(const std::vector<int32_t>& places, size_t n_classes) {

@@ -94,10 +94,10 @@ INLINE bool judge(const Records& records, const double* __restrict distances, do
     return distrusted > 0;
 }
 
-INLINE size_t weakest(const Scan& given, size_t count, double* __restrict weakness) {
+INLINE size_t weakest(const Scan& given, size_t count, double by_use, double* __restrict weakness) {
     const Scan scan = given;
     for (size_t j = 0; j < scan.blocks * kBlock; ++j)
-        weakness[j] = (rough_log2(scan.now - scan.learned_at[j]) - scan.log_counts[j]) / 4 - scan.log_trust[j];
+        weakness[j] = by_use * (rough_log2(scan.now - scan.learned_at[j]) - scan.log_counts[j]) - scan.log_trust[j];
     for (size_t j = count; j < scan.blocks * kBlock; ++j) weakness[j] = -kInfinity;
     double best[kBlock];
     lane_maxima(weakness, scan.blocks, best);
@@ -117,8 +117,8 @@ INLINE size_t weakest(const Scan& given, size_t count, double* __restrict weakne
                                  double limit) {                                                                     \
         return judge(records, distances, radius, label, limit);                                                      \
     }                                                                                                                \
-    attributes size_t name##_weakest(const Scan& scan, size_t count, double* scratch) {                              \
-        return weakest(scan, count, scratch);                                                                        \
+    attributes size_t name##_weakest(const Scan& scan, size_t count, double by_use, double* scratch) {               \
+        return weakest(scan, count, by_use, scratch);                                                                \
     }                                                                                                                \
     const StreamKernels name{name##_best, name##_judge, name##_weakest};
 

@@ -39,8 +39,8 @@ struct StreamKernels {
     size_t (*best)(const Scan& scan, size_t count, size_t k, const Workspace& space, size_t* found);
     // Adds a row to the record of each category within `radius`. Returns whether any log_trust is below `limit`.
     bool (*judge)(const Records& records, const double* distances, double radius, int32_t label, double limit);
-    // The first category with the least log_trust + (log_count - log2(age)) / 4.
-    size_t (*weakest)(const Scan& scan, size_t count, double* scratch);
+    // The first category with the least log_trust + by_use * (log_count - log2(age)).
+    size_t (*weakest)(const Scan& scan, size_t count, double by_use, double* scratch);
 };
 
 // Those for the instruction set that the core uses.

@@ -162,9 +162,9 @@ bool Memory::judge(double radius, int32_t label, const Scratch& scratch) {
     return stream_kernels().judge(records, scratch.distances.data(), radius, label, kContradicted);
 }
 
-size_t Memory::weakest(double now, Scratch& scratch) const {
+size_t Memory::weakest(double now, double by_use, Scratch& scratch) const {
     const Scan all = scan(nullptr, now, scratch);
-    return stream_kernels().weakest(all, size(), scratch.scores.data());
+    return stream_kernels().weakest(all, size(), by_use, scratch.scores.data());
 }
 
 }  // namespace mlbench::stream

@@ -59,7 +59,8 @@ public:
     // Tells each category within `radius` of the last row voted on whether it agrees with that row's label.
     // Returns whether any category now counts as contradicted.
     bool judge(double radius, int32_t label, const Scratch& scratch);
-    size_t weakest(double now, Scratch& scratch) const;
+    // The category with the least trust * (count / age)^by_use.
+    size_t weakest(double now, double by_use, Scratch& scratch) const;
 
     void resize(size_t count);
     // Recomputes what follows from a category's counts.

@@ -1,5 +1,6 @@
 """river's classifiers behind scikit-learn's interface."""
 
+import inspect
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -21,6 +22,12 @@ class RiverClassifier(Classifier):
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """river's models have no ``get_params``, but keep each argument as an attribute of its name."""
+        names = inspect.signature(type(self.estimator)).parameters if deep else ()
+        settings = {f"estimator__{name}": getattr(self.estimator, name, None) for name in names}
+        return {"estimator": self.estimator, **settings}
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the rows afresh, once each and in order."""

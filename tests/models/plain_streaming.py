@@ -125,7 +125,9 @@ class PlainStreaming:
             self.typical += max(1 / (now - 1), 0.01) * (log2(min(memory.distances[0], reach)) - self.typical)
         if memory.size < memory.capacity:
             memory.commit(memory.size, x, label, now)
-        elif len(resonant) and memory.traits(now)[2].min() >= -1.8:
+        elif (trust := memory.traits(now)[2]).min() < -1.8:
+            memory.commit(np.argmin(trust), x, label, now)
+        elif len(resonant):
             best = resonant[0]
             memory.counts[best], memory.learned_at[best] = min(memory.counts[best] + 1, 50), now
             memory.centres[best] += (x - memory.centres[best]) / memory.counts[best]

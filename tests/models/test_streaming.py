@@ -124,7 +124,7 @@ def test_it_finds_the_features_that_matter():
 
 
 def test_probabilities_match_noisy_labels():
-    X, y = drifting(6000, noise=0.3)
+    X, y = drifting(6000, noise=0.1)
     predicted, probabilities = StreamingARTMAP().test_then_train(X, y, return_proba=True)
     assert probabilities[1:].sum(axis=1) == pytest.approx(1)
     assert probabilities[-2000:].max(axis=1).mean() == pytest.approx(

@@ -136,7 +136,7 @@ def test_the_order_is_that_of_time_and_train_size_ends_it(run):
 def test_other_models_are_refitted_on_a_window(run):
     X, y = numbers()
     record, predictions = run(table(X, y), "plain_logistic")
-    assert (record.details["stream"]["learning"], record.n_train) == ("sliding window", 100)
+    assert (record.details["stream"]["learning"], record.n_train) == ("sliding window", 400)
     for known in range(57, 400, 25):  # after 16 and 32 rows, and then every quarter of a window
         rows = slice(max(0, known - 100), known)
         expected = LogisticRegression().fit(X[rows], y[rows]).predict(X[known : known + 25])
@@ -199,6 +199,8 @@ def test_figures_equal_rivers_own(run, name, delay):
     accuracy = metrics.Accuracy()
     evaluate.progressive_val_score(rows, model, accuracy, delay=delay or None)
     record, predictions = run(table(X, y), name, "seed=3", f"protocol.delay={delay}")
+    if name == "adaptive_forest":
+        assert record.effective_params["estimator__seed"] == 3
     if name == "river_logistic":  # it alone guesses before any label, and says False
         right = accuracy.get() * 700 - np.sum(y[: max(delay, 1)] == 0)
         assert np.sum(predictions.predicted == predictions.truth) == round(right)

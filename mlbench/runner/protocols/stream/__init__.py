@@ -54,11 +54,11 @@ class Stream:
                 known = learner.advance(known, min(end, known + STEP_ROWS))
                 trial.watcher("streaming", known / n_rows)
             windows.measure(learner.pipeline)
-        pipeline, train_rows = learner.finish()
+        pipeline = learner.finish()
         ids = np.arange(n_rows) if trial.data.train_ids is None else trial.data.train_ids
         predictions = log.predictions(ids)
         details = summary(trial.case, log, predictions, windows) | learner.details() | {"delay": self.delay}
-        return Outcome(pipeline, predictions, *log.seconds(), {"stream": details}, train_rows)
+        return Outcome(pipeline, predictions, *log.seconds(), {"stream": details}, np.arange(n_rows))
 
 
 def _shortened(trial: Trial) -> Trial:

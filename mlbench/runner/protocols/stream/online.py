@@ -122,13 +122,13 @@ class Online:
         catch_up(pipeline["model"])
         return pipeline
 
-    def finish(self) -> tuple[Pipeline, np.ndarray]:
-        """The pipeline, and the rows that it has learned: all."""
+    def finish(self) -> Pipeline:
+        """The pipeline that has learned every row."""
         if self.refits[-1] == len(self.y):
             self._refit(len(self.y))
         if self.pipeline is None:
             raise UserError("the stream ended before a model could be fitted")
-        return self.pipeline, np.arange(len(self.y))
+        return self.pipeline
 
     def details(self) -> dict[str, Any]:
         return {"learning": "online", "relearned_rows": self.relearned}

@@ -81,12 +81,12 @@ class Sliding:
             self.pipeline, self.rows = pipeline, rows
         return perf_counter() - began
 
-    def finish(self) -> tuple[Pipeline, np.ndarray]:
-        """The pipeline of the last window with more than one class, and that window's rows."""
+    def finish(self) -> Pipeline:
+        """The pipeline of the last window with more than one class."""
         self.log.other_seconds += self._fit(len(self.log.y))
         if self.pipeline is None:
             raise UserError(f"no window of {self.window} rows holds two classes: raise protocol.window")
-        return self.pipeline, np.arange(self.rows.start, self.rows.stop)
+        return self.pipeline
 
     def details(self) -> dict[str, Any]:
         return {"learning": "sliding window", "sliding_window": self.window}
