@@ -59,7 +59,7 @@ def beside(
     """Fit and predict on bytes. A peer that is faster on float32 gets that, made off the clock."""
     train, test = rows.X_train, rows.X_test
     if not isinstance(peer, DecisionTreeClassifier | RandomForestClassifier):
-        train, test = (X.astype(np.float32) / np.float32(255) for X in (train, test))
+        train, test = (np.asarray(X, np.float32) / np.float32(255) for X in (train, test))
     our_fit, _ = best_time(lambda: ours.fit(rows.X_train, rows.y_train))
     our_predict, predicted = best_time(lambda: ours.predict(rows.X_test), 20, 1)
     with warnings.catch_warnings(action="ignore"):

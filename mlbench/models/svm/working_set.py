@@ -123,8 +123,8 @@ class Pair:
 
     def _is_dense(self) -> bool:
         """Whether the first step suggests that most rows will be free, and the whole kernel matrix fits."""
-        n, free = len(self.beta), np.count_nonzero((self.beta > self.lower) & (self.beta < self.upper))
-        noisy = np.mean(self.signs * self.residual > 1) > NOISY
+        n, free = len(self.beta), int(((self.beta > self.lower) & (self.beta < self.upper)).sum())
+        noisy = float(np.mean(self.signs * self.residual > 1)) > NOISY
         return free > DENSE * FIRST_ROWS and n * n <= rbf.CACHED_VALUES and (noisy or n <= FINISH_ROWS)
 
     def _solve_whole(self) -> None:
