@@ -80,9 +80,9 @@ def style(i: int) -> Style:
 class Looks:
     """Each row's name and style in a group's charts. Too many rows for a style each share their model's."""
 
-    def __init__(self, rows: list[Row]) -> None:
-        few = len(rows) <= len(PALETTE) * len(_SHAPES)
-        self.names = {row: row.label if few else row.model for row in rows}
+    def __init__(self, group: Group) -> None:
+        few = len(group.rows) <= len(PALETTE) * len(_SHAPES)
+        self.names = group.names() if few else {row: row.model for row in group.rows}
         self.styles = {name: style(i) for i, name in enumerate(dict.fromkeys(self.names.values()))}
 
     def of(self, row: Row) -> Style:
@@ -127,6 +127,7 @@ def _place_labels(chart: Chart, names: dict[int, str]) -> None:
 
 def pareto_charts(group: Group, looks: Looks) -> Iterator[Chart]:
     """The score against each cost. Times get a chart for each kind of hardware."""
+    names = group.names()
     tips, sign = {row: _tip(row) for row in group.rows}, METRICS[group.metric].sign
     for name in ("train_seconds", "test_seconds", "parameters"):
         parts = group.by_machine() if name.endswith("seconds") else [group.rows]
@@ -148,8 +149,8 @@ def pareto_charts(group: Group, looks: Looks) -> Iterator[Chart]:
             corners = [(chart.marks[i].x, chart.marks[i].y) for i in best]
             steps = [point for a, b in pairwise(corners) for point in (a, (b[0], a[1]))]
             chart.lines.append(("", [*steps, corners[-1], (RIGHT, corners[-1][1])]))
-            named = [i for i in (*reversed(best), *range(len(rows))) if len(rows[i].label) <= _LONGEST_LABEL]
-            _place_labels(chart, {i: rows[i].label for i in list(dict.fromkeys(named))[:_MOST_LABELS]})
+            named = [i for i in (*reversed(best), *range(len(rows))) if len(names[rows[i]]) <= _LONGEST_LABEL]
+            _place_labels(chart, {i: names[rows[i]] for i in list(dict.fromkeys(named))[:_MOST_LABELS]})
             yield chart
 
 

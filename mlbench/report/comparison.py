@@ -24,8 +24,7 @@ TITLES = {
     "peak_memory_mb": "Peak MB",
     "epochs": "Epochs",
 }
-_COSTS = ("parameters", "train_seconds", "test_seconds", "epochs")
-_MORE = ("accuracy", "balanced_accuracy", "macro_f1", "latency_ms")
+_COSTS = ("parameters", "train_seconds", "test_seconds")
 
 
 class Field(NamedTuple):
@@ -100,9 +99,8 @@ def _shown(row: Row) -> str:
 def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
     """An ``interactive`` table is one block, since its reader sorts it."""
     metric, rows = METRICS[group.metric], group.rows
-    wanted = {*_COSTS, *(_MORE if interactive else ()), sort} - {metric.name}
-    if metric.name != "accuracy":  # accuracy stays in sight, in place of the lesser columns
-        wanted = wanted - {"epochs", "balanced_accuracy", "macro_f1"} | {"accuracy", sort} - {metric.name}
+    last_cost = "latency_ms" if interactive else "epochs" if metric.name == "accuracy" else None
+    wanted = {"accuracy", *_COSTS, last_cost, sort} - {metric.name}
     best_first = metric.greater_is_better
     # Unsorted, the rows beyond the studies come last, under a heading.
     marked = interactive or [row.beyond_studies for row in rows] != sorted(row.beyond_studies for row in rows)
@@ -137,6 +135,12 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
     table.notes = [*_marks(group), *[f"‡ {BEYOND}."] * (marked and any(row.beyond_studies for row in rows))]
     table.notes += _cautions(group)
     return table
+
+
+def other_figures(group: Group) -> Table:
+    names = [name for name in (*METRICS, "model_bytes", "peak_memory_mb", "epochs") if name != group.metric]
+    known = [name for name in names if any(row.mean(name) is not None for row in group.rows)]
+    return tabulate("Other figures", [*NAME, *map(measure, known)], group.rows if known else [])
 
 
 def baseline_name(group: Group) -> str:
@@ -175,8 +179,9 @@ def _cautions(group: Group) -> Iterator[str]:
     rows, metric = group.rows, METRICS[group.metric]
     if group.protocol == "few_shot":
         yield "These figures are for the most rows per class, over all draws."
-    if metric.name == "average_precision" and group.record.positive:
-        yield f"The positive class is {group.record.positive}."
+    positive = sorted({record.positive or "" for row in rows for record in row.records} - {""})
+    if metric.name == "average_precision" and positive:
+        yield f"The positive class is {' in some runs and '.join(positive)}{' in others' * (len(positive) > 1)}."
     if unscored := [row.label for row in rows if row.score is None]:
         why = "probabilities, and test rows of two classes" if metric.needs_probabilities else "a new run"
         yield f"No {lower(metric.title)} for {listed(unscored)}: it needs {why}."

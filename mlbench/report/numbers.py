@@ -40,7 +40,7 @@ def number(value: float) -> str:
 def count(value: float) -> str:
     """Exact below 10,000, and to three figures from there: ``15.4M``."""
     if value < 10_000:
-        return number(value)
+        return f"{value:,.0f}"
     rounded = float(f"{value:.3g}")
     unit, size = next((u, s) for u, s in (("G", 1e9), ("M", 1e6), ("k", 1e3)) if rounded >= s)
     return f"{_three_figures(rounded / size)}{unit}"

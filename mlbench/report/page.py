@@ -74,7 +74,7 @@ def _recipe(row: Row, store: Store | None) -> dict[str, str | None]:
 
 
 def _part(group: Group, store: Store | None, sort: str, drawn: bool) -> dict[str, Any]:
-    looks = charts.Looks(group.rows)
+    looks = charts.Looks(group)
     pareto = list(charts.pareto_charts(group, looks)) if drawn else []
     curves = [*charts.protocol_charts(group, looks), *charts.sweep_charts(group, looks)] if drawn else []
     order(group, group.metric)

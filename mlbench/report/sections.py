@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from mlbench.report import numbers
-from mlbench.report.comparison import NAME, Field, comparison, machine, measure, tabulate
+from mlbench.report.comparison import NAME, Field, comparison, machine, measure, other_figures, tabulate
 from mlbench.report.details import consensus, details_of
 from mlbench.report.divergence import divergence_table
 from mlbench.report.document import Column, Section, Table
@@ -50,8 +50,9 @@ def report_sections(
 
 
 def section(group: Group, sort: str | None = None, interactive: bool = False) -> Section:
-    """An ``interactive`` section has more columns, and is ready for its reader to sort it by any of them."""
+    """An ``interactive`` section has more figures, and is ready for its reader to sort it by any of them."""
     tables = [comparison(group, sort, interactive), *protocol_tables(group)] if group.rows else []
+    tables += [other_figures(group)] if interactive and group.rows else []
     tables += [build(group.rows) for build in (_encoders, _published, _tuning, _details, divergence_table)]
     tables.append(_failures(group.failures))
     return Section(group.title, _about(group), [table for table in tables if table.rows])
@@ -66,7 +67,9 @@ def _about(group: Group) -> str:
         return ""
     first = group.rows[0]
     text = f"{size('n_train')} training and {size('n_test')} {first.record.evaluate} rows"
-    if first.test_rows > max(first.values("n_test"), default=0):
+    if group.protocol == "stream":
+        text = f"{size('n_test')} rows, each predicted before it is learned"
+    elif first.test_rows > max(first.values("n_test"), default=0):
         text += f" a run, {first.test_rows:,} distinct {first.record.evaluate} rows in all"
     return text + (f"; {machine(first)}" if len(group.by_machine()) == 1 else "")
 

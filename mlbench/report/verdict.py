@@ -49,17 +49,20 @@ def verdict(
     final = tested if tested and tested.best else group
     scored = best if final is group else final.rows[0]
     score = (scored.score or 0.0) if score is None else score
+    name = {best: best.model} | group.names()
     others = [row for row in group.rows if row is not best and row.score is not None]
     if best is group.best:
         tied = [row for row in others if row.tied]
     else:
         tied = [row for row in others if (paired_p(best, row) or 0) >= ALPHA]
-    sentences = [*_quality(final, scored, best.label, score, bool(others)), *_rivals(best, others, tied)]
+    sentences = [
+        *_quality(final, scored, name[best], score, bool(others)),
+        *_rivals(best, others, tied, name),
+    ]
     if scored.beats_baseline is not False:
-        sentences += _trade_offs(
-            [best, *(row for row in tied if row.beats_baseline is not False and not row.unsettled)]
-        )
-    if unsettled := [row.label for row in tied if row.unsettled]:
+        level = [row for row in tied if row.beats_baseline is not False and not row.unsettled]
+        sentences += _trade_offs([best, *level], name)
+    if unsettled := [name[row] for row in tied if row.unsettled]:
         sentences.append(f"In this one run {listed(unsettled)} did worse, which another seed might change.")
     names = list(dict.fromkeys(row.model if row.model != best.model else row.label for row in tied))
     return Verdict(best.model, metric.name, score, final.baseline, names, " ".join(sentences))
@@ -85,29 +88,29 @@ def _quality(group: Group, best: Row, name: str, score: float, compared: bool) -
         yield f"That beats {against}."
 
 
-def _rivals(best: Row, others: list[Row], tied: list[Row]) -> Iterator[str]:
-    if level := [row.label for row in tied if not row.unsettled]:
+def _rivals(best: Row, others: list[Row], tied: list[Row], name: dict[Row, str]) -> Iterator[str]:
+    if level := [name[row] for row in tied if not row.unsettled]:
         yield f"The data cannot tell it from {listed(level, 'or')}."
     if others and not tied and best.estimate and all(row.estimate for row in others):
-        yield f"It is clearly ahead of {others[0].label if len(others) == 1 else 'every other model'}."
+        yield f"It is clearly ahead of {name[others[0]] if len(others) == 1 else 'every other model'}."
 
 
-def _trade_offs(level: list[Row]) -> Iterator[str]:
+def _trade_offs(level: list[Row], name: dict[Row, str]) -> Iterator[str]:
     """Among the best and its equals, each of which beats the baseline."""
     if len(level) < 2:
         return
     same_machine = [row for row in level if row.machine == level[0].machine]
     size = "parameters" if all(row.mean("parameters") is not None for row in level) else "model_bytes"
     claims = []
-    for name, claim, among, unit in (
+    for cost, claim, among, unit in (
         ("train_seconds", "the fastest to train", same_machine, ""),
         ("test_seconds", "the fastest to predict", same_machine, ""),
         (size, "the smallest", level, " stored numbers" if size == "parameters" else " bytes"),
     ):
-        known = {row: value for row in among if (value := row.mean(name)) is not None}
+        known = {row: value for row in among if (value := row.mean(cost)) is not None}
         if len(known) > 1 and min(known.values()) < max(known.values()):
             row = min(known, key=known.__getitem__)
-            claims.append((row, f"{claim} ({numbers.format_of(name)(known[row])}{unit})"))
+            claims.append((row, f"{claim} ({numbers.format_of(cost)(known[row])}{unit})"))
     sign = METRICS[level[0].metric].sign
     able = [[row for row in level if getattr(row.record, trait)] for trait in ("explainable", "online")]
     explains, learns = (max(rows, key=lambda row: sign * (row.score or 0), default=None) for rows in able)
@@ -117,7 +120,7 @@ def _trade_offs(level: list[Row]) -> Iterator[str]:
         claims += [(explains, "the best that explains itself")] if explains else []
         claims += [(learns, "the best that learns online")] if learns else []
     rows = dict.fromkeys(row for row, _ in claims)
-    parts = [f"{row.label} is {listed([text for each, text in claims if each is row])}" for row in rows]
+    parts = [f"{name[row]} is {listed([text for each, text in claims if each is row])}" for row in rows]
     if parts:
         yield f"Among these, {'; '.join(parts)}."
 

@@ -131,7 +131,10 @@ class Estimate:
 
     def _training(self, effects: Effects, *others: "Estimate") -> Variance:
         batches = max((each._batches for each in (self, *others)), key=len)
-        randomised = any(each.records[0].randomised for each in (self, *others))
+        # The allowance for folds is margin enough.
+        randomised = overlap(self.records) == 1 and any(
+            each.records[0].randomised for each in (self, *others)
+        )
         return max(
             (effects.of_runs(self._weights, way, randomised) for way in batches), default=Variance(0.0)
         )

@@ -233,12 +233,15 @@ def _elo(merits: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Bradley-Terry ratings with mean 1,000, and their 95% interval over resamples of the data sets."""
     n, k = merits.shape
     wins = (np.sign(merits[:, :, None] - merits[:, None, :]).sum(axis=2) + k - 1) / 2
-    drawn = np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES)
-    # One more data set, on which all tie, keeps the rating of a model that always wins finite.
-    won = (np.vstack([np.ones(n), drawn]) @ wins + (k - 1) / 2) / (n + 1)
+    # One more data set, on which all tie, keeps the rating of a model that always wins finite. The Bayesian
+    # bootstrap reweights the data sets and never drops one, so the same holds in every resample.
+    weights = np.vstack(
+        [np.full(n + 1, 1 / (n + 1)), np.random.default_rng(0).dirichlet(np.ones(n + 1), RESAMPLES)]
+    )
+    won = weights @ np.vstack([wins, np.full(k, (k - 1) / 2)])
     strength = np.zeros_like(won)
     for _ in range(50):  # Newton's method
-        chance = 1 / (1 + np.exp(strength[:, None, :] - strength[:, :, None]))
+        chance = (1 + np.tanh((strength[:, :, None] - strength[:, None, :]) / 2)) / 2
         slope = won + 0.5 - chance.sum(axis=2)
         if np.abs(slope).max() < 1e-9:
             break

@@ -1,6 +1,6 @@
 """Records folded into rows, and rows gathered into the groups within which they may be compared."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -78,6 +78,11 @@ class Group:
             "" if self.record.evaluate == "test" else f"scored on {self.record.evaluate} rows",
         ]
         return ", ".join(filter(None, parts))
+
+    def names(self) -> dict[Row, str]:
+        """Each row's model, with its settings only where the model has several rows."""
+        counts = Counter(row.model for row in self.rows)
+        return {row: row.label if counts[row.model] > 1 else row.model for row in self.rows}
 
     def by_machine(self) -> list[list[Row]]:
         """The sets of rows whose times may be compared."""
@@ -176,7 +181,9 @@ def _split(folded: list[Row], store: Store | None) -> list[Group]:
         runs: dict[Hashable, Hashable] = {(r.seed, r.fold, shuffled(r)): r.data_hash for r in row.records}
         # Average precision is another question for another positive class.
         positive = {r.positive for r in row.records} - {None} if row.metric == "average_precision" else ()
-        sizes = row.test_rows, frozenset(record.n_train for record in row.records), frozenset(positive)
+        # On a stream, each model decides how many rows it learns from.
+        learned = frozenset(record.n_train for record in row.records if record.protocol != "stream")
+        sizes = row.test_rows, learned, frozenset(positive)
         data = frozenset(runs.values()), sizes
         if data not in by_data:
             others = by_test_rows[row.tally.rows, sizes] if row.tally else []

@@ -72,10 +72,9 @@ class Store:
             raise FileExistsError(f"{path} exists, and a record is never overwritten")
         text = record_file.dumps(result)
         row = to_csv([record_row(record_file.loads(text, f"The new record of {result.model}"))])
-        # Flushing to the disk, which only a power cut calls for, takes longer than a small case does.
-        sync = (
-            result.train_seconds is None or result.train_seconds + (result.test_seconds or 0) > _QUICK_SECONDS
-        )
+        # Flushing to the disk, against a power cut, takes longer than a small case does.
+        seconds = (result.train_seconds or 0) + (result.test_seconds or 0)
+        sync = not 0 < seconds < _QUICK_SECONDS
         if predictions is not None:
             coded = encode(predictions, result.positive)
             atomic.write(folder / "predictions.json", predictions_file.dumps(predictions, coded), sync=sync)
@@ -85,7 +84,7 @@ class Store:
         settings = yaml.dump(record_file.jsonable(config), Dumper=dumper, sort_keys=False)
         atomic.write(folder / "config.yaml", settings, sync=sync)
         with self._csv_lock() as lock:
-            # The lock file holds the CSV's size while that has a row for every record, and is blank meanwhile.
+            # The lock file holds the CSV's size while that has a row for every record, and else is blank.
             whole = self.csv.exists() and os.pread(lock, len(_BLANK), 0) == self._csv_stamp()
             os.pwrite(lock, _BLANK, 0)
             atomic.write(path, text, sync=sync)

@@ -189,7 +189,7 @@ def test_a_loss_is_charted_with_the_best_at_the_top(store):
     add(store, "timid", said=replace(good, probabilities=0.5 + (good.probabilities - 0.5) / 100))
     add(store, "good", said=good, metric="log_loss")
     (group,) = rows(store.records(), store)
-    first, second = next(pareto_charts(group, Looks(group.rows))).marks
+    first, second = next(pareto_charts(group, Looks(group))).marks
     assert (first.tip[:4], first.y < second.y, first.faint, second.faint) == ("good", True, False, True)
 
 
@@ -199,7 +199,7 @@ def test_the_front_is_marked_and_times_are_charted_by_machine(store):
     add(store, "good", range(1), train_seconds=9.0)
     add(store, "elsewhere", train_seconds=0.01, threads=64)
     (group,) = rows(store.records(), store)
-    here, there, *_, size = pareto_charts(group, Looks(group.rows))
+    here, there, *_, size = pareto_charts(group, Looks(group))
     quick, beaten, good = here.marks
     assert [mark.faint for mark in here.marks] == [False, True, False]
     assert quick.x < beaten.x < good.x

@@ -122,4 +122,6 @@ def test_a_stream_must_beat_the_better_of_its_baselines(store):
     add(store, "svm", range(20), protocol="stream", details={"stream": stream})
     assert "svm !80.00%" in words(store)
     assert "svm 80.00% -0.333 12.3k 80 µs – (sliding window) 2.00 ms" in words(store)
+    add(store, "online", protocol="stream", n_train=100)
+    assert len(rows(store.records(), store)) == 1
     assert rows(store.records(), store)[0].rows[0].points("stream.accuracy_by_window") == {100: 0.8}

@@ -84,6 +84,8 @@ def test_elo_is_a_logistic_regression_on_the_wins():
 def test_a_model_that_always_wins_has_a_finite_rating():
     first, *_, last = rank(records_of([[0.9, 0.8, 0.7, 0.6]] * 300)).standings
     assert 3000 > first.elo > 1000 > last.elo > -1000
+    low, high = rank(records_of([[0.9, 0.8]] * 3)).standings[0].elo_interval
+    assert high - low > 200
 
 
 def test_one_failed_fold_ranks_last_and_the_report_says_so():
