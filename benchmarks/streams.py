@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -80,7 +81,7 @@ def _mean(runs: dict[str, Run], names: dict[str, Rows], field: str) -> float:
     return float(np.mean([getattr(runs[name], field) for name in names]))
 
 
-def _percent(predicted: np.ndarray | list[int], truth: np.ndarray) -> float:
+def _percent(predicted: np.ndarray | list[Any], truth: np.ndarray) -> float:
     return 100 * float(np.mean(predicted == truth))
 
 
@@ -99,7 +100,8 @@ def forest(X: np.ndarray, y: np.ndarray) -> Run:
     """river is called directly, with its dictionaries made beforehand."""
     from river.forest import ARFClassifier
 
-    model, rows = ARFClassifier(seed=0), [dict(enumerate(x)) for x in X.tolist()]
+    model = ARFClassifier(seed=0)
+    rows: list[dict[Any, float]] = [dict(enumerate(x)) for x in X.tolist()]
     prompt, late, seconds = [], [], 0.0
     for i, (x, label) in enumerate(zip(rows, y.tolist(), strict=True)):
         start = time.perf_counter()

@@ -122,7 +122,7 @@ class StreamingARTMAP(Classifier):
         before = vars(self).copy()
         try:
             for name in ("classes_", "_stream"):
-                vars(self).pop(name, None)
+                self.__dict__.pop(name, None)
             self._capacity = int(self.max_categories)
             return self._learn(*arguments)
         except BaseException:

@@ -90,10 +90,10 @@ class Online:
     def _in_a_batch(self, model: Any, start: int, rows: Any, newer: Any) -> None:
         labels, asked = self.y[start : start + len(rows)], None if newer is rows else newer
         began = perf_counter()
-        answers = model.test_then_train(rows, labels, X_test=asked, return_proba=True)
+        predicted, shares = model.test_then_train(rows, labels, X_test=asked, return_proba=True)
         self.log.batch_seconds += perf_counter() - began
         self.log.batch_rows += len(rows)
-        self.log.answer(start, *answers, model.classes_)
+        self.log.answer(start, predicted, shares, model.classes_)
 
     def _refit(self, known: int) -> None:
         began = perf_counter()
