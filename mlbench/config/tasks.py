@@ -5,13 +5,14 @@ their Hydra launchers, and only the others go through Hydra.
 """
 
 import atexit
+import os
 import pickle
 import shutil
 import signal
 import subprocess
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,7 @@ QUIET = [
     "hydra.sweep.subdir=.",
 ]
 SQUEUE_SECONDS = 15
-ENDED = "BOOT_FAIL,CANCELLED,COMPLETED,DEADLINE,FAILED,NODE_FAIL,OUT_OF_MEMORY,TIMEOUT"
+ENDED = ("BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "TIMEOUT")
 TIME_LIMIT = "stopped at the task's time limit, hydra.launcher.timeout_min"
 
 
@@ -140,13 +141,10 @@ def _through_submitit(
         queued |= dict(
             zip(numbers, executor.map_array(function, [folder] * len(numbers), numbers), strict=True)
         )
-    due = time.monotonic() + SQUEUE_SECONDS
+    queue = _Queue()
     while queued:
         time.sleep(0.2)
-        ended = {}
-        if cluster == "slurm" and time.monotonic() >= due:
-            due = time.monotonic() + SQUEUE_SECONDS
-            ended = _ended_in_queue([job.job_id for job in queued.values() if job.state == "UNKNOWN"])
+        ended = queue.ended(queued.values()) if cluster == "slurm" else {}
         for number, job in [(n, job) for n, job in queued.items() if job.job_id in ended or job.done()]:
             del queued[number]
             if job.paths.result_pickle.exists() and not job.exception():
@@ -158,14 +156,35 @@ def _through_submitit(
             yield _report(folder, _record_loss(folder, number, status, cause, job.stderr() or ""))
 
 
-def _ended_in_queue(ids: list[str]) -> dict[str, str]:
-    """The states of those that have ended. submitit asks only sacct, which needs Slurm's accounting."""
-    if not ids or not shutil.which("squeue"):
-        return {}
-    arrays = ",".join({id.partition("_")[0] for id in ids})
-    command = ["squeue", "--noheader", "--array", f"--states={ENDED}", "--format=%i %T", f"--jobs={arrays}"]
-    lines = subprocess.run(command, capture_output=True, text=True).stdout.splitlines()
-    return {id: state for id, _, state in (line.partition(" ") for line in lines)}
+class _Queue:
+    """Asks squeue which tasks have ended. submitit asks only sacct, which needs Slurm's accounting."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+        self._arrays: set[str] = set()  # those that squeue has listed: it does not see another cluster's
+
+    def ended(self, jobs: Iterable[Any]) -> dict[str, str]:
+        """The state of each, by id."""
+        if time.monotonic() < self._due or not shutil.which("squeue"):
+            return {}
+        self._due = time.monotonic() + SQUEUE_SECONDS
+        if not (ids := [job.job_id for job in jobs if job.state == "UNKNOWN"]):
+            return {}
+        command = [
+            "squeue",
+            "--noheader",
+            "--array",
+            "--states=all",
+            "--format=%i %T",
+            f"--user={os.getuid()}",
+        ]
+        if (reply := subprocess.run(command, capture_output=True, text=True)).returncode:
+            return {}
+        states = {id: state for id, _, state in (line.partition(" ") for line in reply.stdout.splitlines())}
+        self._arrays |= {id.partition("_")[0] for id in states}
+        # A task that is cancelled before it starts leaves no trace.
+        known = {id: states.get(id, "CANCELLED") for id in ids if id.partition("_")[0] in self._arrays}
+        return {id: state for id, state in known.items() if state in ENDED}
 
 
 def _timed_task(folder: Path, number: int) -> Result:

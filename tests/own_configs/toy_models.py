@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_info
 
 from mlbench.models import progress
@@ -42,6 +43,11 @@ class Toy:
 
     def die(self):
         os.kill(os.getpid(), signal.SIGKILL)
+
+    def lose_task(self):
+        """Kill the launcher's task that this case belongs to."""
+        next(each for each in psutil.Process().parents() if each.cmdline()[-1] != "mlbench-worker").kill()
+        time.sleep(60)
 
     def exhaust(self):
         np.zeros(2**60, np.uint8)

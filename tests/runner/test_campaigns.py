@@ -148,6 +148,12 @@ def test_a_launcher_runs_cases_side_by_side(start, tmp_path, records, name):
     assert {path.name for path in tmp_path.iterdir()} == {"marks", "results"}
 
 
+def test_a_task_that_ray_loses_is_one_row(start, records):
+    finish(start("model.act=lose_task,null", "hardware=single", *launcher("ray")), 1)
+    statuses = {record.params["act"]: record.status for record in records()}
+    assert statuses == {"lose_task": "failed", None: "ok"} and len(records()) == 2
+
+
 def test_two_sweeps_share_a_folder(start, tmp_path, records):
     for command in [start("model.act=meet"), start("model.act=meet")]:
         finish(command)
@@ -155,11 +161,15 @@ def test_two_sweeps_share_a_folder(start, tmp_path, records):
     assert csv_ids(tmp_path) == [record.id for record in records()]
 
 
-def test_a_cases_own_processes_are_no_company(cli, toys, records, monkeypatch):
+def test_a_cases_own_processes_are_no_company(cli, toys, monkeypatch):
     monkeypatch.setattr(psutil, "pids", lambda: [child.pid for child in psutil.Process().children(True)])
-    monkeypatch.setattr(contention, "LOOK_SECONDS", 0.05)
-    assert cli("run", *toys)[0] == 0
-    assert not records()[0].shared_machine
+    monkeypatch.setattr(contention, "LOOK_SECONDS", 0)
+    looks, running = [], contention.OtherSweeps.running
+    monkeypatch.setattr(
+        contention.OtherSweeps, "running", lambda *args: looks.append(running(*args)) or False
+    )
+    assert cli("run", "-m", *toys, "seed=0,1")[0] == 0
+    assert looks and not any(looks)
 
 
 def test_a_full_disk_loses_no_record(cli, toys, in_process, start, tmp_path, records):
