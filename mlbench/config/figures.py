@@ -38,23 +38,12 @@ def figure_source(
             case = composer.compose(overrides.spread(overrides.parse(words, composer.folder))[0]).case
             return replace(case, fold=0 if case.dataset.params.get("folds") else None)
 
-        def explainers() -> list[str]:
-            names = [
-                n
-                for n, file in groups.options("model", composer.folder).items()
-                if not groups.clashes("model", file)
-            ]
-            metas = {
-                name: composer.base({"model": Setting("model", name)})["model"].get("meta") for name in names
-            }
-            return [name for name, meta in metas.items() if meta and meta.get("explainable")]
-
         shared = {
             key: settings[0] for key, settings in sweep.items() if not key.startswith(("model.", "protocol."))
         }
         typed = {key: [str(setting) for setting in settings] for key, settings in sweep.items()}
         results_dir = composer.compose(shared).results_dir
-        yield Source(typed, lambda words: compose(*words), results_dir, say, running, explainers, experiment)
+        yield Source(typed, lambda words: compose(*words), results_dir, say, running, experiment)
 
 
 def _check_keys(composer: Composer, sweep: Sweep, group: str) -> None:

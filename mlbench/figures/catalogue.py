@@ -22,7 +22,7 @@ FIGURES = {
     "boundaries": Entry("Each model's decision regions on two features, and what it stores"),
     "relu": Entry("The bent line, bent planes, and a four-neuron network's planes with their sum"),
     "creases": Entry("Every hidden neuron's crease line, and the surfaces that they add up to"),
-    "prototypes": Entry("Bayes means and covariances; the corners of five ARTMAP categories per class"),
+    "prototypes": Entry("Bayes means and covariances; five ARTMAP categories or prototypes per class"),
     "covariances": Entry("Each class's covariance as a grid of maps, one per pixel"),
     "attributions": Entry("Test images beside the training images that the model retrieves"),
     "embedding": Entry("t-SNE in two and three dimensions"),
@@ -33,10 +33,15 @@ FIGURES = {
     "trees": Entry("Two trees grown on the same rows, and a point on which they disagree"),
     "table": Entry("The comparison table as a picture"),
     "vigilance": Entry("ARTMAP's accuracy, categories and time against ρ"),
-    "pareto": Entry("Accuracy against time and size, with the front marked"),
+    "pareto": Entry("The metric against time and size, with the front marked"),
+    "roc": Entry("ROC curves"),
+    "precision_recall": Entry("Precision against recall"),
+    "calibration": Entry("How often each probability comes true"),
+    "critical_difference": Entry("Mean ranks over many data sets, and which of them differ"),
     "confusion": Entry("Confusion matrices"),
     "class_incremental": Entry("Accuracy as classes arrive one after another, and forgetting"),
     "few_shot": Entry("Accuracy against training rows per class"),
+    "stream": Entry("Accuracy and size as a stream goes by, with the baselines"),
 }
 
 

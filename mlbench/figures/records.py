@@ -29,10 +29,11 @@ _ABSENT = object()
 class Wanted:
     """What suits a figure: the rows that ``keep`` leaves of each comparable group.
 
-    The records of ``experiment`` are preferred. Where nothing suits, ``recipes`` are run.
+    The records of ``experiment`` are preferred. Where nothing suits, ``recipes`` are run on ``dataset``.
     """
 
     recipes: Sequence[str]
+    dataset: str = "mnist"
     any_model: bool = True
     protocol: str | None = None
     experiment: str | None = None
@@ -45,29 +46,24 @@ def groups(source: Source, wanted: Wanted) -> tuple[list[Group], str]:
     store = Store(source.results_dir)
 
     def cases() -> list[Case]:
-        return source.cases("mnist", wanted.recipes, any_model=wanted.any_model, protocol=wanted.protocol)
+        return source.cases(
+            wanted.dataset, wanted.recipes, any_model=wanted.any_model, protocol=wanted.protocol
+        )
 
     def suitable(records: list[Result]) -> list[Group]:
-        found = rows(records, store)
+        found = rows(records, store, metric=source.metric)
         for group in found:
             group.rows = wanted.keep(group.rows)
         several = [group for group in found if wanted.compares and len(group.rows) > 1]
         return several or [group for group in found if group.rows]
 
-    own = [record for record in store.records() if record.experiment != OWN_RUNS]
-    if wanted.protocol or "protocol" not in source.typed:
-        own = [record for record in own if record.protocol == (wanted.protocol or "batch")]
-    if keys := [key for key in source.typed if key != "results_dir"]:
-        asked = [Job.of(case, source.results_dir).blank_record("") for case in cases()]
-        own = [record for record in own if all(_agrees(record, asked, key) for key in keys)]
-        if "model" in keys and not source.experiment and {r.model for r in asked} - {r.model for r in own}:
-            own = []
+    own = own_records(source, wanted.protocol, cases)
     experiment = source.experiment or wanted.experiment
     found = suitable([record for record in own if experiment and record.experiment == experiment])
     if source.experiment and not found:
         raise Unsupported(f"{store.root} has no records of experiment={experiment} that suit it")
     if not (found := found or suitable(own)):
-        fresh = _run(source, cases())
+        fresh = run_cases(source, cases())
         if not (found := suitable(fresh)):
             reasons = [f"{record.model}: {record.error}" for record in fresh if record.error]
             names = ", ".join(dict.fromkeys(record.model for record in fresh))
@@ -78,10 +74,24 @@ def groups(source: Source, wanted: Wanted) -> tuple[list[Group], str]:
     return found[:MOST_GROUPS], note if extra > 0 else ""
 
 
-def _run(source: Source, cases: list[Case]) -> list[Result]:
+def own_records(source: Source, protocol: str | None, cases: Callable[[], list[Case]]) -> list[Result]:
+    """The user's records that agree with ``cases`` in every key that was typed."""
+    own = [record for record in Store(source.results_dir).records() if record.experiment != OWN_RUNS]
+    if protocol or "protocol" not in source.typed:
+        own = [record for record in own if record.protocol == (protocol or "batch")]
+    if keys := [key for key in source.typed if key not in ("results_dir", "metric")]:
+        asked = [Job.of(case, source.results_dir).blank_record("") for case in cases()]
+        own = [record for record in own if all(_agrees(record, asked, key) for key in keys)]
+        if "model" in keys and not source.experiment and {r.model for r in asked} - {r.model for r in own}:
+            return []
+    return own
+
+
+def run_cases(source: Source, cases: list[Case]) -> list[Result]:
     records = []
     for case in cases:
-        for fold in range(folds) if (folds := case.dataset.params.get("folds")) else [None]:
+        folds = None if case.protocol.name == "stream" else case.dataset.params.get("folds")
+        for fold in range(folds) if folds else [None]:
             records.append(record := source.recorded(replace(case, fold=fold)))
             if record.status in ("failed", "timeout"):
                 raise UserError(f"{record.model} on {record.dataset}: {record.error}")

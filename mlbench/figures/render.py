@@ -2,9 +2,8 @@
 
 import io
 import logging
-import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
@@ -15,6 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image, ImageColor
 from scipy.spatial import KDTree
 
+from mlbench.figures.drawing import fonts
 from mlbench.figures.drawing.style import RC
 from mlbench.figures.source import Source
 from mlbench.report.palette import PALETTE
@@ -25,27 +25,45 @@ UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 def render(name: str, source: Source, kind: str) -> bytes:
     """The figure ``name`` of the catalogue, as png, svg, pdf or, if it is animated, gif."""
     module = import_module(f"mlbench.figures.plots.{name}")
-    return film(lambda: module.animate(source)) if kind == "gif" else still(lambda: module.draw(source), kind)
+    if kind == "gif":
+        return styled(lambda: _film(module.animate(source)))
+    return still(lambda: module.draw(source), kind)
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
-    """Our settings, whatever the user's own. Warnings are a line each, and missing characters share one."""
-    with matplotlib.style.context(["default", RC]), warnings.catch_warnings(record=True) as caught:
-        yield
-    for words in dict.fromkeys(
-        re.sub(r"Glyph .* missing", "Characters are missing", str(w.message)) for w in caught
-    ):
+def house_style(families: Sequence[str] = ()) -> Iterator[list[warnings.WarningMessage]]:
+    """Our settings, whatever the user's own, with ``families`` as fallback fonts. Collects the warnings."""
+    # Type 3 is the embedding that PDF readers accept for every kind of font file.
+    fallback = {"font.family": ["DejaVu Sans", *families], "pdf.fonttype": 3} if families else {}
+    logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # a fallback may have no bold
+    with matplotlib.style.context(["default", RC, fallback]), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", fonts.MISSING.pattern)
+        yield caught
+
+
+def styled(make: Callable[[], bytes]) -> bytes:
+    """Call ``make`` in the house style, and again if its text needs other fonts that are installed."""
+    with house_style() as caught:
+        result = make()
+    if families := fonts.families_for(fonts.lacking(str(each.message) for each in caught)):
+        with house_style(families) as caught:
+            result = make()
+    said = list(dict.fromkeys(str(each.message) for each in caught))
+    lacking = fonts.lacking(said)
+    for words in [w for w in said if not fonts.MISSING.match(w)] + [fonts.advice(lacking)] * bool(lacking):
         logging.getLogger(__name__).warning(words)
+    return result
 
 
 def still(draw: Callable[[], Figure], kind: str) -> bytes:
     """What ``draw`` makes, as png, svg or pdf."""
-    buffer = io.BytesIO()
-    with house_style():
-        figure = draw()
+
+    def make() -> bytes:
+        figure, buffer = draw(), io.BytesIO()
         figure.savefig(buffer, format=kind, dpi=figure.dpi, metadata=UNDATED.get(kind))
-    return buffer.getvalue()
+        return buffer.getvalue()
+
+    return styled(make)
 
 
 def few_colours(image: Image.Image, count: int) -> Image.Image:
@@ -64,17 +82,15 @@ def few_colours(image: Image.Image, count: int) -> Image.Image:
     return result
 
 
-def film(animate: Callable[[], Iterable[tuple[Figure, int]]]) -> bytes:
+def _film(shown: Iterable[tuple[Figure, int]]) -> bytes:
     """A looping GIF of frames and their milliseconds."""
     frames: list[Image.Image] = []
     durations = []
-    with house_style():
-        for figure, duration in animate():
-            canvas: Any = figure.canvas
-            pixels, size = canvas.print_to_buffer()
-            image = Image.frombytes("RGBA", size, pixels).convert("RGB")
-            frames.append(few_colours(image, 96))
-            durations.append(duration)
+    for figure, duration in shown:
+        canvas: Any = figure.canvas
+        pixels, size = canvas.print_to_buffer()
+        frames.append(few_colours(Image.frombytes("RGBA", size, pixels).convert("RGB"), 96))
+        durations.append(duration)
     buffer = io.BytesIO()
     frames[0].save(buffer, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
     return buffer.getvalue()

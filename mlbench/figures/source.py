@@ -43,7 +43,6 @@ class Source:
     results_dir: Path
     say: Callable[[str], None]
     running: Callable[[str], AbstractContextManager[Watcher]]
-    explainers: Callable[[], list[str]]
     experiment: str | None = None
     centre: str | None = None
     lenient: bool = False
@@ -52,6 +51,11 @@ class Source:
     @property
     def seed(self) -> int:
         return self._base("mnist").seed
+
+    @property
+    def metric(self) -> str | None:
+        """The metric that the user asked for, if any."""
+        return self._base("mnist").metric if "metric" in self.typed else None
 
     def datasets(self, *usual: str) -> Sequence[str]:
         """The ``usual`` data sets, or just one if the user has chosen which."""

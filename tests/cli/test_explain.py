@@ -9,6 +9,7 @@ from mlbench.cli.plot import sourcing
 from mlbench.datasets.builtin import mnist
 from mlbench.figures.explain import picture
 from mlbench.figures.explain.account import Account
+from mlbench.figures.explain.subject import from_case
 from mlbench.results.store import Store
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -90,7 +91,7 @@ def test_a_model_on_computed_features_shows_real_training_images(tmp_path):
     with sourcing(
         ["model=artmap_gradient", "dataset.shuffle=true", f"results_dir={tmp_path}", *DIGITS], None
     ) as source:
-        account = Account.of(source, 2)
+        account = Account(from_case(source), 2)
     winner = picture.draw(account).axes[1]
     row, data = int(winner.get_xticklabels()[0].get_text().removeprefix("row ")), mnist()
     assert data.y_train[row] == account.why.label
@@ -109,7 +110,11 @@ def test_each_part_of_an_explanation_can_be_drawn_for_images(cli, tmp_path, mode
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--index 0 model=svm", "svm cannot explain its answers. These can: artmap, .*bayes, .*tree"),
+        ("--id 7 dataset=iris", "--id goes with --model"),
+        ("--index 0 --model m.mlbench", "needs --rows"),
+        ("--index 0 --model m.mlbench --rows r.csv model=svm", "do not apply"),
+        ("--index 0 --model m.mlbench --rows r.csv", "m.mlbench"),
+        ("--index 0 --overall", "not allowed"),
         ("--index 30 dataset=iris", "from 0 to 29"),
         ("--index -1 dataset=iris", "from 0 to 29"),
         ("dataset=iris", "--index"),

@@ -37,7 +37,7 @@ def test_pareto_marks_the_front_and_keeps_rows_beyond_the_studies_apart(drawn, a
     add("quick", 0.8, 1)
     add("beaten", 0.7, 5)
     add("slow", 0.95, 100)
-    add("ours", 0.99, 10, beyond_studies=True)
+    add("ours", 0.99, 10, beyond_studies=True, experiment="frontier")
     ax = drawn("pareto").axes[0]
     without, front, *points = ax.lines
     assert front.get_xydata()[:-1:2].tolist() == [[1, 0.8], [10, 0.99]]

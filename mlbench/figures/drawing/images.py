@@ -28,10 +28,14 @@ def pixel_range(data: Dataset) -> tuple[float, float]:
 
 
 def pictures(rows: Any, data: Dataset) -> np.ndarray:
-    """Rows in the data's own units as RGB, (n, height, width, 3). Channels that are not RGB are averaged."""
-    height, width, *_ = image_shape(data)
-    low, high = pixel_range(data)
-    values = np.asarray(rows, float).reshape(-1, height, width, int(np.prod(image_shape(data)[2:])))
+    """Rows in the data's own units as RGB."""
+    return rgb(rows, image_shape(data), pixel_range(data))
+
+
+def rgb(rows: Any, shape: tuple[int, ...], bounds: tuple[float, float]) -> np.ndarray:
+    """Rows of pixels as an array (n, height, width, 3). Channels that are not RGB are averaged."""
+    low, high = bounds
+    values = np.asarray(rows, float).reshape(-1, *shape[:2], int(np.prod(shape[2:])))
     values = np.nan_to_num(np.clip((values - low) / (high - low or 1), 0, 1))
     return values if values.shape[3] == 3 else values.mean(axis=3, keepdims=True).repeat(3, axis=3)
 

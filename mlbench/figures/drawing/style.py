@@ -14,6 +14,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from rich.cells import cell_len
 
 from mlbench.report.palette import PALETTE, colour
 from mlbench.report.text import plain
@@ -53,13 +54,19 @@ RC: dict[Any, Any] = {
 def text(value: Any, width: int = 28) -> str:
     """A user's name or label as one printable line of at most ``width`` characters."""
     line = " ".join(plain(str(value)).split())
+    width = _fitting(line, width)
     tail = width // 4  # names often differ only at the end
     return line if len(line) <= width else f"{line[: width - tail - 1]}…{line[-tail:]}"
 
 
 def wrap(words: str, width: int) -> str:
     """Each line of ``words``, broken at ``width`` characters."""
-    return "\n".join(textwrap.fill(line, width) for line in words.splitlines())
+    return "\n".join(textwrap.fill(line, _fitting(line, width)) for line in words.splitlines())
+
+
+def _fitting(line: str, width: int) -> int:
+    """How many of the line's characters take the room of ``width`` Latin ones."""
+    return width if line.isascii() else max(4, min(width, width * len(line) // max(cell_len(line), 1)))
 
 
 def canvas(width: float, height: float, title: str, caption: str = "") -> Figure:

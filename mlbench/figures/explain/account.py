@@ -1,187 +1,144 @@
-"""A model's explanation of one test sample, put in the user's terms: their columns, units and row numbers."""
+"""A model's own explanation of one row, put in the user's terms: their columns, units and row numbers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mlbench.datasets.splits import take
-from mlbench.figures.source import Fitted, Source, case_data
-from mlbench.report.text import plain
-from mlbench.results.store import Store
-from mlbench.runner.build import MissingExtra, resolve
-from mlbench.schema import Case, Dataset, Explanation, Reference, Split, Unsupported, UserError
+from mlbench.figures.explain.columns import Column, Columns, in_full
+from mlbench.figures.explain.subject import Subject, source_rows
+from mlbench.report import numbers
+from mlbench.schema import Explanation, Reference, Split, UserError
 
 MOST_FEATURES, MOST_SCORES, MOST_ROWS = 10, 10, 12
 
 
-def check_explains(case: Case, explainers: Callable[[], list[str]]) -> None:
-    """Refuse, before it is trained, a model that gives no explanations."""
-    try:
-        able = case.meta.explainable is not False and hasattr(resolve(case.model.target), "explain")
-    except MissingExtra as error:
-        raise Unsupported(f"model={case.model.name}: {error}") from error
-    if not able:
-        others = ", ".join(name for name in explainers() if name != case.model.name)
-        raise Unsupported(f"{case.model.name} cannot explain its answers. These can: {others}")
-    if case.protocol.name != "batch":  # the others give the model its rows in an order of their own
-        raise Unsupported(f"explanations are for protocol=batch, not {case.protocol.name}")
+def largest(parts: np.ndarray) -> list[int]:
+    """The positions of the parts that weigh most either way, from the most positive down."""
+    count = min(MOST_FEATURES, np.count_nonzero(parts) or len(parts))
+    ranked = np.argsort(-abs(parts), kind="stable")[:count]
+    return ranked[np.argsort(-parts[ranked], kind="stable")].tolist()
 
 
-def source_rows(data: Dataset, rows: Any) -> np.ndarray:
-    """Training rows, counted as the model saw them, by their position in the data's source."""
-    return np.asarray(rows, int) if data.train_ids is None else data.train_ids[np.asarray(rows, int)]
+class Answer:
+    """The pipeline's ``label`` for row ``index`` and, if it gives probabilities, its ``chance``."""
+
+    def __init__(self, subject: Subject, index: int) -> None:
+        self.subject, self.index, self.row = subject, index, subject.row(index)
+        self.inputs, step = subject.inputs(self.row), subject.pipeline[-1]
+        self.label = np.ravel(step.predict(self.inputs)).tolist()[0]
+        self.chance: float | None = None
+        if hasattr(step, "predict_proba"):
+            place = np.asarray(step.classes_).tolist().index(self.label)
+            self.chance = float(step.predict_proba(self.inputs)[0][place])
+        self.calibrated = hasattr(step, "calibrated_classes_")
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.subject)
+
+    def headline(self) -> str:
+        return f"{self.subject.title(self.index)}: {self.subject.verdict(self.index, self.label)}"
+
+    def remarks(self) -> list[str]:
+        if self.chance is None:
+            return []
+        kind = "calibrated probability" if self.calibrated else "probability"
+        return [f"Its {kind} for {self.label} is {numbers.percent(self.chance)}."]
 
 
-def number(value: float, figures: int = 5) -> str:
-    """Up to so many figures, and every figure of a large number."""
-    return f"{value:,.0f}" if 10**figures <= abs(value) < 1e15 else f"{value + 0.0:.{figures}g}"
+class Account(Answer):
+    """An answer with the explanation that the model itself gives, ``why``."""
 
-
-@dataclass(frozen=True)
-class Account:
-    """``inputs`` is test sample ``index`` as the model received it. ``mistakes`` are those it got wrong."""
-
-    case: Case
-    fit: Fitted
-    index: int
-    inputs: np.ndarray
-    why: Explanation
-    mistakes: np.ndarray
-
-    @classmethod
-    def of(cls, source: Source, index: int) -> "Account":
-        if source.experiment:
-            raise UserError("explain takes one case, but experiment=... names several")
-        case = source.case("mnist", "artmap", any_model=True)
-        check_explains(case, source.explainers)
-        count = len(source.data("mnist")[1].y_test)
-        if not 0 <= index < count:
-            raise UserError(
-                f"--index must be from 0 to {count - 1}, as there are {count:,} test samples, not {index}"
-            )
-        fit = source.fitted(case)
-        inputs = fit.pipeline[:-1].transform(take(fit.data.X_test, np.array([index])))
-        [why] = fit.model.explain(inputs)
+    def __init__(self, subject: Subject, index: int) -> None:
+        super().__init__(subject, index)
+        [why] = subject.model.explain(self.inputs)
         if not isinstance(why, Explanation):
-            raise UserError(f"explain() of {case.model.name} must give mlbench.schema.Explanation objects")
-        said = Store(source.results_dir).predictions(fit.result.id)
-        mistakes = np.flatnonzero(said.truth != said.predicted if said else [])
-        return cls(case, fit, index, np.asarray(inputs)[0], why, mistakes)
+            raise UserError(f"explain() of {subject.name} must give mlbench.schema.Explanation objects")
+        self.why: Explanation = why
 
-    @property
-    def data(self) -> Dataset:
-        return self.fit.data
+    def remarks(self) -> list[str]:
+        remarks, model = super().remarks(), self.subject.model
+        if self.why.label != self.label:
+            remarks.append(
+                f"Calibration changed the answer: the model itself says {self.why.label}, "
+                "and the explanation is of that answer."
+            )
+        if hasattr(model, "implied_labels"):
+            remarks.append(
+                "The answer comes first, and the winner is retrieved from that class. Retrieval "
+                f"from all classes would say {model.implied_labels(self.inputs)[0]}."
+            )
+        return remarks
 
-    @property
-    def computed(self) -> bool:
-        """Whether the model works on computed features, which are neither the user's columns nor pixels."""
-        return self.case.features is not None
-
-    @property
+    @cached_property
     def references(self) -> dict[str, Reference]:
-        both = {"Winner": self.why.winner, "Rival": self.why.rival}
-        return {role: reference for role, reference in both.items() if reference}
-
-    def subject(self) -> str:
-        """Which sample this is."""
-        row = int(self.data.test_ids[self.index])
-        place = f" (its row {row})" if self.case.dataset.params.get("path") and row >= 0 else ""
-        return f"{self.case.evaluate.capitalize()} sample {self.index} of {case_data(self.case)}{place}"
-
-    def verdict(self) -> str:
-        truth = self.data.y_test[self.index]
-        outcome = "which is right" if self.why.label == truth else f"but it is {truth}"
-        return f"{self.case.model.name} says {self.why.label}, {outcome}"
+        """The winner and the rival, then any other prototypes that vote, by their place among the votes."""
+        found = {
+            role: each for role, each in (("Winner", self.why.winner), ("Rival", self.why.rival)) if each
+        }
+        leaders = {each.index for each in found.values()}
+        return found | {
+            f"Vote {i}": voter
+            for i, voter in enumerate(self.why.neighbors, 1)
+            if voter.kind == "prototype" and voter.index not in leaders
+        }
 
     def describe(self, reference: Reference) -> str:
         """A reference in one sentence, with the training rows behind it."""
-        rows = np.sort(source_rows(self.data, reference.rows))
-        value = f"of class {reference.label}; {reference.measure} {number(reference.value)}"
-        if reference.kind == "training row" and len(rows) == 1:
-            return f"training row {rows[0]}, {value}"
+        data, at_hand = self.subject.training, self.subject.training_rows(reference.rows)
+        rows = source_rows(data, at_hand).tolist() if data else []
+        value = f"of class {reference.label}; {reference.measure} {in_full(reference.value)}"
+        if reference.kind == "training row":
+            return f"training row {rows[0]}, {value}" if rows else f"a training row {value}"
         name = "the Gaussian" if reference.kind == "gaussian" else f"{reference.kind} {reference.index},"
-        if not len(rows):
+        if reference.age is not None:
+            age = f"age {reference.age:,}" + (f", last taught by training row {rows[0]}" if rows else "")
+            return f"{name} {value}; {age}"
+        if reference.kind == "prototype":
+            near = f"; nearest training rows: {', '.join(map(str, rows))}" if rows else ""
+            return f"{name} {value}; {reference.weight:.1%} of the votes{near}"
+        if not (count := len(reference.rows)):
             return f"{name} {value}"
-        listed = ", ".join(map(str, rows[:MOST_ROWS])) + ", ..." * (len(rows) > MOST_ROWS)
-        return (
-            f"{name} {value}; built from "
-            + (f"{len(rows):,} training rows: " if rows[1:].size else "training row ")
-            + listed
-        )
+        listed = ", ".join(map(str, sorted(rows)[:MOST_ROWS])) + ", ..." * (count > MOST_ROWS)
+        if count == 1:
+            return f"{name} {value}; built from " + (f"training row {listed}" if rows else "one training row")
+        return f"{name} {value}; built from {count:,} training rows" + f": {listed}" * bool(rows)
 
     @cached_property
-    def names(self) -> list[str]:
-        """A name for each of the model's inputs."""
-        if self.computed:
-            return [f"{self.fit.result.features} {i}" for i in range(len(self.inputs))]
-        if shape := self.data.image_shape:
-            return [f"pixel {place}" for place in np.ndindex(*shape)]
-        return [plain(name) for name in self.fit.pipeline["prepare"].get_feature_names_out()]
-
-    def units(self, values: Any) -> np.ndarray:
-        """Vectors of the model's space in the user's units. Computed features have none."""
-        return (
-            np.asarray(values, float) if self.computed else self.fit.pipeline["prepare"].to_user_units(values)
-        )
-
-    def is_flag(self, feature: int) -> bool:
-        """Whether an input says that a text column has a certain value."""
-        return not self.computed and feature >= len(self.fit.pipeline["prepare"].scale_)
-
-    def span(self, feature: int, low: float, high: float) -> str:
-        """A value or a range of an input, given in the user's units."""
-        if self.is_flag(feature) and {low, high} <= {0, 1}:
-            return ("no", "either", "yes")[int(low + high)]
-        if self.is_flag(feature) and low == high:
-            return f"{low:.0%} yes"
-        low, high = (
-            0.0 if abs(v) < 1e-9 * self._step[feature] else v for v in (low, high)
-        )  # rounding's dust
-        return number(low) if number(low) == number(high) else f"{number(low)} to {number(high)}"
+    def parts(self) -> np.ndarray | None:
+        """Each column's part in the winner's lead over the rival."""
+        known = self.why.contributions is not None and self.why.rival and not self.subject.computed
+        return self.columns.totals(np.asarray(self.why.contributions)) if known else None
 
     @cached_property
-    def _step(self) -> np.ndarray:
-        return self.units(np.ones(len(self.inputs))) - self.units(np.zeros(len(self.inputs)))
-
-    def value(self, feature: int) -> str:
-        """The sample's own value of an input."""
-        value = self.units(self.inputs)[feature]
-        filled = not self.computed and not self.is_flag(feature) and np.isnan(self._numbers[feature])
-        return ("missing, so " if filled else "") + self.span(feature, value, value)
+    def shown(self) -> list[tuple[Column, float | None]]:
+        """The columns to show, with their parts: those that separate winner and rival most, if known."""
+        if self.parts is not None:
+            found = [(self.columns[i], self.parts[i]) for i in largest(self.parts)]
+        elif self.boxes and not self.subject.image_shape:
+            found = [(column, None) for column in self.columns[:MOST_FEATURES]]
+        else:
+            return []
+        return [] if all(column.kind == "text" for column, _ in found) else found
 
     @cached_property
-    def _numbers(self) -> np.ndarray:
-        row = take(self.data.X_test, np.array([self.index]))
-        return np.delete(np.asarray(row)[0], self.fit.pipeline["prepare"].text_columns_).astype(float)
+    def boxes(self) -> dict[str, tuple[Any, Any]]:
+        """The corners of those references that have any in the user's own space."""
+        boxed = {role: (r.lower, r.upper) for role, r in self.references.items() if r.lower is not None}
+        return {} if self.subject.computed else boxed
 
-    def corners(self, reference: Reference) -> np.ndarray | None:
-        """A reference's lower and upper corner in the user's units, if it has any."""
-        return None if reference.lower is None else self.units([reference.lower, reference.upper])
-
-    def features(self) -> list[int]:
-        """The inputs to show: those that separate winner and rival most, if the model says which."""
-        if (parts := self.why.contributions) is None:
-            boxed = any(reference.lower is not None for reference in self.references.values())
-            return (
-                list(range(len(self.inputs))[:MOST_FEATURES]) if boxed and not self.data.image_shape else []
-            )
-        ranked = np.argsort(-abs(parts), kind="stable")[
-            : min(MOST_FEATURES, np.count_nonzero(parts) or len(parts))
-        ]
-        return ranked[np.argsort(-parts[ranked], kind="stable")].tolist()
-
-    def threshold(self, split: Split) -> float:
-        return float(self.units(np.full(len(self.inputs), split.threshold))[split.feature])
-
-    def test(self, split: Split) -> str:
-        """What a tree found true of the sample."""
-        name = self.names[split.feature]
-        if self.is_flag(split.feature):
-            return f"{name}: {'no' if split.below else 'yes'}"
-        return f"{name} {'≤' if split.below else '>'} {number(self.threshold(split))}"
+    def test(self, split: Split) -> tuple[str, str]:
+        """What a tree found true of the row, and the row's own value."""
+        sign, i = "≤" if split.below else ">", split.feature
+        if self.subject.computed:
+            return f"feature {i} {sign} {in_full(split.threshold)}", in_full(self.inputs[0][i])
+        name, value = self.columns.input_names[i], self.columns.cell(self.columns.owner[i], self.row)
+        if self.columns.owner[i].kind == "text":
+            value = in_full(self.inputs[0][i])
+        if self.columns.is_flag(i):
+            return f"{name}: {'no' if split.below else 'yes'}", value
+        return f"{name} {sign} {in_full(self.columns.units(i, split.threshold))}", value
 
     def scores(self) -> list[tuple[Any, float, float]]:
         """The likeliest classes, with their log-likelihoods and probabilities."""

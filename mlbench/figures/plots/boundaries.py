@@ -11,6 +11,7 @@ from matplotlib.patheffects import withStroke
 from mlbench.figures.drawing.plane import Plane
 from mlbench.figures.drawing.style import INK, canvas, dots, key, shape, text
 from mlbench.figures.source import Fitted, Source, on_own_columns
+from mlbench.report.numbers import percent
 
 MODELS = ("artmap rho=0.95", "artmap rho=1.0", "nn_euclidean", "svm", "bayes", "mlp")
 MOST_POINTS = 3000
@@ -35,7 +36,7 @@ def draw(source: Source) -> Figure:
         ax = figure.add_subplot(next(cells))
         plane.regions(ax, fit.pipeline)
         plane.classes.scatter(ax, plane.points[:MOST_POINTS], data.y_train[:MOST_POINTS], s=side * 1.3)
-        ax.set_title(f"{_name(fit)}: {fit.result.accuracy:.2%}\n{_overlay(ax, plane, fit)}")
+        ax.set_title(f"{_name(fit)}: {percent(fit.result.accuracy)}\n{_overlay(ax, plane, fit)}")
         if surface:
             ax = figure.add_subplot(next(cells), projection="3d")
             plane.class_surfaces(ax, surface[1], fit.model.classes_)
@@ -63,7 +64,14 @@ def _overlay(ax: Axes, plane: Plane, fit: Fitted) -> str:
     """Draw what the model stores, and say what that is."""
     model, units = fit.model, fit.pipeline["prepare"].to_user_units
     marks: dict[str, Any] = {"edgecolors": INK, "linewidths": 0.6, "zorder": 3}
-    if hasattr(model, "category_labels_"):
+    if hasattr(model, "prototypes_"):
+        shades = plane.classes.colours(model.prototype_labels_)
+        dots(ax, units(model.prototypes_), c=shades, s=150, marker="*", **marks)
+        return f"{len(shades):,} prototypes, as stars"
+    if hasattr(model, "category_ages_"):
+        dots(ax, units(model.centres_), s=14, facecolors="none", marker="s", **marks)
+        return f"{len(model.centres_):,} categories, as squares"
+    if hasattr(model, "lower_"):
         low, high = units(model.lower_), units(model.upper_)
         shades = plane.classes.colours(model.category_labels_)
         corners = np.stack([low, np.c_[high[:, 0], low[:, 1]], high, np.c_[low[:, 0], high[:, 1]]], axis=1)

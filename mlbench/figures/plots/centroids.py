@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from mlbench.figures.drawing.images import image_shape, montage, pictures
 from mlbench.figures.drawing.style import Classes, canvas, chip, text, wrap
 from mlbench.figures.source import Source, on_own_columns
+from mlbench.report.numbers import percent
 from mlbench.schema import Unsupported
 
 COLUMNS, MOST_CENTROIDS = 10, 200
@@ -38,6 +39,6 @@ def draw(source: Source) -> Figure:
             ax.text(*corner, text(label, 10), va="center", fontsize=8, **chip(classes.colour(label)))
         missing = ", ".join(text(label) for label in np.setdiff1d(fit.model.classes_, labels))
         coverage = f"no centroid for {missing}" if missing else "every class has a centroid"
-        title = f"K = {fit.model.n_clusters}: {fit.result.accuracy:.2%} right; {text(coverage, 200)}"
+        title = f"K = {fit.model.n_clusters}: {percent(fit.result.accuracy)} right; {text(coverage, 200)}"
         ax.set_title(wrap(title, 105), loc="left")
     return figure

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from mlbench.figures.drawing.plane import Plane, layers
 from mlbench.figures.drawing.style import canvas, key, shape, text
 from mlbench.figures.source import Source
+from mlbench.report.numbers import percent
 
 
 def draw(source: Source) -> Figure:
@@ -22,7 +23,7 @@ def draw(source: Source) -> Figure:
     caption = (
         f"All {len(bias):,} crease lines are drawn for each class; {crossing:,} cross the view. "
         "A dark line bends the class's surface down, a light one up; the sharper the bend, the stronger "
-        f"the line. The highest surface gives the class, and is {fit.result.accuracy:.2%} right."
+        f"the line. The highest surface gives the class, and is {percent(fit.result.accuracy)} right."
     )
     rows, columns = shape(len(labels) + 1, 4)
     figure = canvas(

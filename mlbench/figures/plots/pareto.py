@@ -1,4 +1,4 @@
-"""Accuracy against time and against size, with the models that no other beats on both."""
+"""The metric against time and against size, with the models that no other beats on both."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,22 +6,29 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from mlbench.figures.drawing.point_names import name_points
-from mlbench.figures.drawing.style import INK, MUTED, canvas, dot, logarithmic, percent, text, wrap
+from mlbench.figures.drawing.style import INK, MUTED, canvas, dot, logarithmic, text, wrap
 from mlbench.figures.records import QUICK_MODELS, Wanted, by_machine, footnotes, groups
 from mlbench.figures.source import Source
+from mlbench.report import numbers
+from mlbench.report.axes import score_axis
 from mlbench.report.comparison import BEYOND
 from mlbench.report.palette import colour
+from mlbench.report.text import lower
 from mlbench.results.cases import gather
+from mlbench.results.metrics import METRICS
 from mlbench.results.pareto import front
 from mlbench.results.row import Row
+from mlbench.schema import Unsupported
 
-MANY, MOST_NAMES = 15, 30
-STUDY, OURS = colour(0), colour(1)
-TICKS = np.array([0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999, 1])
+MOST_NAMES, MOST_NUMBERS = 20, 60
+BASELINE: dict[str, Any] = {"color": MUTED, "linewidth": 1.2, "linestyle": ":"}
+WITHOUT: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": "--"}
+FRONT: dict[str, Any] = {"color": INK, "linewidth": 1.1}
 
 
 def _seconds(row: Row) -> float | None:
@@ -37,26 +44,31 @@ COSTS: dict[str, Callable[[Row], float | None]] = {
 
 def draw(source: Source) -> Figure:
     found, left_out = groups(source, Wanted(QUICK_MODELS, compares=True))
-    parts = by_machine(found)
+    unscored = [row.label for group in found for row in group.rows if row.score is None]
+    parts = [(title, [row for row in rows if row.score is not None]) for title, rows in by_machine(found)]
+    if not (parts := [(title, rows) for title, rows in parts if rows]):
+        raise Unsupported(f"no row has a {found[0].metric}")
     everything = [row for _, rows in parts for row in rows]
-    caption = "Up and to the left is better. The accuracy axis is logarithmic in the error. "
-    if any(len(rows) > MANY for _, rows in parts):
-        caption += "Each model's most accurate setting and the fronts are named; other points are small. "
-    figure = canvas(
-        12.5, 5.4 * len(parts), "What accuracy costs", caption + footnotes(everything, times=True) + left_out
-    )
+    names, key = _names([rows for _, rows in parts])
+    caption = "Up and to the left is better. A name has the colour of its mark. "
+    caption += f"No score for {text(', '.join(unscored), 200)}. " * bool(unscored)
+    caption += footnotes(everything, times=True) + left_out + key
+    metrics = {lower(METRICS[row.metric].title) for row in everything}
+    title = f"What {metrics.pop() if len(metrics) == 1 else 'a good score'} costs"
+    figure = canvas(12.5, 5.4 * len(parts), title, caption)
     pending = []
     for axes, (title, rows) in zip(figure.subplots(len(parts), 2, squeeze=False), parts, strict=True):
+        shades = {row: _shade(i) for i, row in enumerate(sorted(rows, key=_merit, reverse=True))}
         for ax, (name, cost) in zip(axes, COSTS.items(), strict=True):
             ax.set_xlabel(name)
             if known := [row for row in rows if cost(row)]:
-                pending.append(_chart(ax, known, [cost(row) or 0 for row in known]))
+                pending.append(_chart(ax, known, [cost(row) or 0 for row in known], names, shades))
             if unknown := [row.label for row in rows if not cost(row)]:
                 ax.set_xlabel(wrap(f"{name} (not known for {text(', '.join(unknown), 120)})", 85))
-            _error_scale(ax, rows)
+            _score_axis(ax, rows)
         axes[0].set_title(title, loc="left")
-        axes[0].set_ylabel("accuracy")
-    _key(figure, everything)
+        axes[1].set_ylabel("")
+    _legend(figure, everything)
     figure.draw_without_rendering()
     figure.set_layout_engine("none")
     for name_them in pending:
@@ -64,41 +76,31 @@ def draw(source: Source) -> Figure:
     return figure
 
 
-def _chart(ax: Axes, rows: list[Row], costs: list[float]) -> Callable[[], None]:
-    """Draw the points and fronts. Returns what names the points, once the layout is settled."""
-    points = np.array([(cost, row.accuracy) for cost, row in zip(costs, rows, strict=True)])
-    logarithmic(ax, costs, margin=0.2)
-    lines, named = [], []
+def _merit(row: Row) -> float:
+    return METRICS[row.metric].sign * (row.score or 0)
 
-    def staircase(among: list[int], **look: Any) -> None:
-        named.extend(best := [among[i] for i in front(*points[among].T.tolist())])
-        steps = np.vstack([points[best], [ax.get_xlim()[1], points[best[-1], 1]]])
-        lines.append(np.column_stack([steps[:, 0].repeat(2)[1:], steps[:, 1].repeat(2)[:-1]]))
-        ax.plot(*lines[-1].T, zorder=1, **look)
 
-    everyone = list(range(len(rows)))
-    if 0 < len(studied := [i for i in everyone if not rows[i].beyond_studies]) < len(rows):
-        staircase(studied, color=MUTED, linewidth=0.9, linestyle="--")
-    staircase(everyone, color=INK, linewidth=1.1)
-    ranked = sorted(everyone, key=lambda i: -points[i, 1])
-    models = gather(ranked, lambda i: (rows[i].model, rows[i].record.features, rows[i].beyond_studies))
-    named = (
-        everyone if len(rows) <= MANY else list(dict.fromkeys([m[0] for m in models] + named))[:MOST_NAMES]
-    )
-    for i, row in enumerate(rows):
-        shade, marker = (OURS, "D") if row.beyond_studies else (STUDY, "o")
-        fill = shade if row.record.explainable else "white"
-        ax.plot(
-            *points[i],
-            marker,
-            color=shade,
-            markerfacecolor=fill,
-            markersize=7 if i in named else 3.5,
-            markeredgewidth=1.3,
-            zorder=3,
-        )
-    names = [wrap(text(_name(rows[i]), 70), 26) for i in named]
-    return partial(name_points, ax, points[named], names, np.delete(points, named, axis=0), lines)
+def _shade(i: int) -> np.ndarray:
+    """The palette's colour, darkened where text in it would be faint."""
+    shade = np.array(to_rgb(colour(i)))
+    return shade * min(1, 0.47 / (shade @ [0.299, 0.587, 0.114]))
+
+
+def _names(parts: list[list[Row]]) -> tuple[dict[Row, str], str]:
+    """Each model's best setting is named first. Other rows get numbers, which the returned key spells out."""
+    names: dict[Row, str] = {}
+    key: list[str] = []
+    for rows in parts:
+        ranked = sorted(rows, key=_merit, reverse=True)
+        best = [each[0] for each in gather(ranked, lambda row: (row.model, row.record.features))]
+        first = (ranked if len(rows) <= MOST_NAMES else best)[:MOST_NAMES]
+        names |= {row: wrap(text(_name(row), 90), 26) for row in first}
+        for row in [row for row in ranked if row not in names][:MOST_NUMBERS]:
+            names[row] = str(len(key) + 1)
+            key.append(f"{names[row]}:\u00a0{text(_name(row), 90)}")
+    unnamed = sum(map(len, parts)) - len(names)
+    rest = f" The worst {unnamed:,} have no number; model=NAME chooses among them." * bool(unnamed)
+    return names, f"\n{'; '.join(key)}.{rest}" if key else ""
 
 
 def _name(row: Row) -> str:
@@ -107,36 +109,63 @@ def _name(row: Row) -> str:
     return row.label.replace(f" features={features}", "") if features and features in row.model else row.label
 
 
-def _error_scale(ax: Axes, rows: list[Row]) -> None:
-    """A y axis on which halving the error is always the same step, and a perfect score has a place."""
-    slack = 1 + 1 / min(row.test_rows or 1 for row in rows)
+def _chart(
+    ax: Axes, rows: list[Row], costs: list[float], names: dict[Row, str], shades: dict[Row, Any]
+) -> Callable[[], None]:
+    """Draw the points and fronts. Returns what names the points, once the layout is settled."""
+    points = np.array([(cost, row.score) for cost, row in zip(costs, rows, strict=True)])
+    logarithmic(ax, costs, margin=0.2)
+    lines = []
 
-    def stretch(accuracy: Any) -> Any:
-        return -np.log(np.maximum(slack - accuracy, 1e-12))
+    def staircase(among: list[int], look: dict[str, Any]) -> None:
+        best = [among[i] for i in front([costs[i] for i in among], [_merit(rows[i]) for i in among])]
+        steps = np.vstack([points[best], [ax.get_xlim()[1], points[best[-1], 1]]])
+        lines.append(np.column_stack([steps[:, 0].repeat(2)[1:], steps[:, 1].repeat(2)[:-1]]))
+        ax.plot(*lines[-1].T, zorder=1, **look)
 
-    def shrink(height: Any) -> Any:
-        return slack - np.exp(-height)
+    if 0 < len(studied := [i for i, row in enumerate(rows) if not row.beyond_studies]) < len(rows):
+        staircase(studied, WITHOUT)
+    staircase(list(range(len(rows))), FRONT)
+    for point, row in zip(points, rows, strict=True):
+        size = 4.5 if names.get(row, "0").isdecimal() else 7
+        look = {"color": shades[row], "markerfacecolor": shades[row] if row.record.explainable else "white"}
+        ax.plot(*point, "D" if row.beyond_studies else "o", markersize=size, mew=1.3, zorder=3, **look)
+    named = np.array([row in names for row in rows])
+    labels = [(names[row], shades[row]) for row in rows if row in names]
+    return partial(name_points, ax, points[named], labels, points[~named], lines)
 
-    heights = stretch(np.array([row.accuracy for row in rows]))
-    margin = max(0.1 * np.ptp(heights), 0.1)
-    low, high = shrink(heights.min() - margin), shrink(heights.max() + 1.8 * margin)
-    ax.set_yscale("function", functions=(stretch, shrink))
-    ax.set_ylim(low, high)
-    ticks = TICKS[(low <= TICKS) & (high >= TICKS)]
-    ax.set_yticks(
-        ticks if len(ticks) > 3 else [t for t in ax.get_yticks() if max(low, 0) <= t <= min(high, 1)]
-    )
-    percent(ax.yaxis)
+
+def _score_axis(ax: Axes, rows: list[Row]) -> None:
+    """The baseline is drawn unless it would squeeze the models into a third of the height."""
+    scores, metric, baseline = [row.score or 0 for row in rows], rows[0].metric, rows[0].baseline
+    test_rows = min(row.test_rows or 1 for row in rows)
+    axis, note = score_axis(scores, metric, test_rows), ""
+    if baseline is not None:
+        wider = score_axis([*scores, baseline], metric, test_rows)
+        note = f"\nbaseline: {numbers.format_of(metric)(baseline)}"
+        places = [wider.place(score) for score in scores]
+        if min(places) - wider.place(baseline) < 0.55:
+            axis = wider
+            ax.hlines(baseline, 0, 1, transform=ax.get_yaxis_transform(), **BASELINE)
+        else:
+            note += ", below the chart"
+    assert axis.inverse
+    ax.set_yscale("function", functions=(axis.scale, axis.inverse))
+    ax.set_yticks(*zip(*axis.ticks, strict=True) if axis.ticks else [[]])
+    margin = 0.05 * (axis.high - axis.low)  # for names
+    ax.set(ylim=(axis.inverse(axis.low), axis.inverse(axis.high + margin)), ylabel=lower(axis.title) + note)
     ax.grid()
 
 
-def _key(figure: Figure, rows: list[Row]) -> None:
-    entries = {"Pareto front": Line2D([], [], color=INK, linewidth=1.1)}
-    if len({row.beyond_studies for row in rows}) > 1:
-        entries["front without ◆"] = Line2D([], [], color=MUTED, linewidth=0.9, linestyle="--")
+def _legend(figure: Figure, rows: list[Row]) -> None:
+    entries = {"explainable": dot(INK), "not, or unknown": dot(INK, markerfacecolor="white")}
     if any(row.beyond_studies for row in rows):
-        entries = {BEYOND.lower(): dot(OURS, "D")} | entries
-    entries = {"explainable": dot(STUDY), "not, or unknown": dot(STUDY, markerfacecolor="white")} | entries
+        entries[BEYOND.lower()] = dot(INK, "D")
+    entries["Pareto front"] = Line2D([], [], **FRONT)
+    if len({row.beyond_studies for row in rows}) > 1:
+        entries["front without ◆"] = Line2D([], [], **WITHOUT)
+    if any(ax.collections for ax in figure.axes):
+        entries["baseline"] = Line2D([], [], **BASELINE)
     figure.legend(
         entries.values(), entries, loc="upper right", ncols=len(entries), handletextpad=0.4, columnspacing=1.4
     )

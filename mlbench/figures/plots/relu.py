@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from mlbench.figures.drawing.plane import SURFACE_STEPS, Plane, layers, surfaces
 from mlbench.figures.drawing.style import INK, canvas, key, text
 from mlbench.figures.source import Source
+from mlbench.report.numbers import percent
 from mlbench.schema import Unsupported
 
 MODEL = "mlp hidden=4 learning_rate=0.1"
@@ -45,7 +46,7 @@ def draw(source: Source) -> Figure:
     ax = figure.add_subplot(rows, COLUMNS, COLUMNS + neurons + 1, projection="3d")
     said = fit.model.predict(plane.inputs(fit.pipeline, plane.grid())).reshape(planes.shape[:2])
     plane.surfaces(ax, [planes.sum(axis=2) + output_bias @ contrast], [plane.classes.colours(said)])
-    ax.set_title(f"Their sum: {fit.result.accuracy:.2%} right")
+    ax.set_title(f"Their sum: {percent(fit.result.accuracy)} right")
     key(figure, plane.classes.entries(), "class")
     return figure
 
