@@ -117,9 +117,11 @@ def _words(paragraphs: list[str]) -> Strip:
     words = wrap("\n".join(text(each, 400) for each in paragraphs), LINE)
 
     def fill(part: SubFigure) -> None:
-        part.text(0.1 / WIDTH, 1, words, va="top", linespacing=1.5)
+        ax = part.subplots()
+        ax.text(0, 1, words, va="top", linespacing=1.5, in_layout=False)
+        ax.set_axis_off()
 
-    return 0.215 * len(words.splitlines()) + 0.1, fill
+    return 0.2 * len(words.splitlines()) + 0.15, fill
 
 
 def _messages(subject: Subject, rows: Any, most: int) -> list[str]:
@@ -133,7 +135,7 @@ def _references(account: Account) -> Strip:
     for role, reference in account.references.items():
         lines += [f"{role}: {account.describe(reference)}", *_messages(subject, reference.rows, 3)]
     voters = [voter for voter in account.why.neighbors[:10] if voter.kind != "prototype"]
-    return _words(lines + [f"Voter: {account.describe(voter)}" for voter in voters])
+    return _words(lines + [f"Vote {i}: {account.describe(voter)}" for i, voter in enumerate(voters, 1)])
 
 
 def _bars(
@@ -311,9 +313,9 @@ def _features(account: Account, part: SubFigure) -> None:
             if i is not None:
                 ax.plot(place(line, np.r_[lower[i], upper[i]]), [line + shift] * 2, linewidth=5, **look)
             elif column.kind == "category":
-                x, y = (n % 3) * 0.45 - 0.12, line + (n // 3 * 0.4 - 0.2) * (count > 3)
+                x, y = n % 2 * 0.68 - 0.15, line + 0.27 * (n // 2 - (count - 1) // 2 / 2)
                 ax.plot(x, y, **look)
-                ax.text(x + 0.03, y, text(columns.span(column, lower, upper), 18), va="center", fontsize=7)
+                ax.text(x + 0.03, y, text(columns.span(column, lower, upper), 32), va="center", fontsize=7)
         entries[f"{role.lower()}: {text(label, 16)}"] = dot(look["color"], look["marker"])
     key: dict[str, Any] = {"bbox_to_anchor": (0.5, 1), "ncols": 3, "handletextpad": 0.1, "columnspacing": 1}
     ax.legend(entries.values(), entries, loc="lower center", **key)
