@@ -14,17 +14,10 @@ from mlbench.models.common import text
 
 def run() -> Iterator[Ratio | Score]:
     path = outside("sms_spam.csv")
-    for model, target in (
-        ("logistic", 98),
-        ("svm", 98),
-        ("artmap_kernel", None),
-        ("artmap_prototypes", None),
-    ):
-        records = mlbench.run(model, path, "type", {"dataset.folds": 5, "tune": target is not None}).records
+    for model in ("logistic", "svm"):
+        records = mlbench.run(model, path, "type", {"dataset.folds": 5, "tune": True}).records
         accuracy = 100 * sum(record.accuracy for record in records) / len(records)
-        yield Score(
-            f"SMS spam, {model}: % correct", accuracy, target, note="five folds, copies kept together"
-        )
+        yield Score(f"SMS spam, {model}: % correct", accuracy, 98, note="five folds, tuned")
 
     messages = pd.read_csv(path)["text"].tolist()
     peer = make_pipeline(

@@ -22,7 +22,11 @@ def source_hash(spec: Component) -> str:
     if spec.payload is not None:
         digest.update(spec.payload.digest.encode())
     for key in PATH_KEYS:
-        if spec.params.get(key) is not None:
+        if spec.params.get(key) is not None and spec.target.endswith(".read_images"):
+            from mlbench.pictures.files import folder_digest
+
+            digest.update(folder_digest(Path(str(spec.params[key])).expanduser()))
+        elif spec.params.get(key) is not None:
             path = existing_file(spec.params[key]).resolve()
             status = path.stat()
             digest.update(_file_digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))

@@ -25,6 +25,8 @@ def check_options(spec: Component) -> None:
         raise UserError(
             f"dataset.image_shape must be [height,width] or [height,width,channels], not {shape!r}"
         )
+    if spec.target.endswith(".read_images") and params.get("path") is None:
+        raise UserError("dataset=images needs dataset.path=FOLDER, with a folder of pictures for each class")
     if "path" in params and params["path"] is None and spec.payload is None:
         raise UserError("dataset=file needs dataset.path=FILE, and dataset.target=COLUMN to name its labels")
     if spec.target.endswith(".openml") and not _is_whole(params.get("id"), 1):

@@ -63,3 +63,14 @@ def test_a_vector_does_not_depend_on_the_other_rows(notes, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 500)
     np.testing.assert_allclose(text.text_vectors(texts, model), vectors, atol=1e-5)
     np.testing.assert_allclose(text.text_vectors(texts[7:8], model), vectors[7:8], atol=1e-5)
+
+
+def test_an_encoder_takes_the_place_of_the_hashing(notes, read):
+    class Colours:
+        def encode_texts(self, texts):
+            return np.float32([["speckled" in cell, "crimson" in cell] for cell in texts])
+
+    X = read(notes).X_train
+    prepare = Preprocessor("range", text_encoder=Colours()).fit(X)
+    prepare.check_state()
+    assert np.array_equal(prepare.transform(X)[:, 1:], np.eye(2)[notes.species // 2])

@@ -97,8 +97,9 @@ def date_evidence(name: str, values: np.ndarray) -> str | None:
             return "sure" if is_named or "time" in words else "possible"
     if is_named and ANY_DAY[0] <= low and high <= ANY_DAY[1]:
         return "sure"
-    is_round = not np.nansum(values % 10)  # as prices and salaries are
-    return "possible" if RECENT_DAY[0] <= low and high <= RECENT_DAY[1] and not is_round else None
+    if RECENT_DAY[0] <= low and high <= RECENT_DAY[1] and np.nansum(values % 10):  # round numbers are prices
+        return "possible"
+    return None
 
 
 def date_readings(cells: pa.ChunkedArray) -> list[np.ndarray]:

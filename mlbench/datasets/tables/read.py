@@ -46,7 +46,11 @@ def read_tables(name: object, options: Options) -> list[Table]:
             tables = [(read_workbook if suffix in WORKBOOKS else read_text)(path, options)]
     except UserError:
         raise
-    except DAMAGE as error:
+    except BaseException as error:
+        if (
+            not isinstance(error, DAMAGE) and type(error).__name__ != "PanicException"
+        ):  # calamine's, from Rust
+            raise
         raise UserError(f"{path} cannot be read as a {suffix or 'text'} file: {error}") from None
     return [clean(table) for table in tables]
 

@@ -39,7 +39,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     - a 0/1 column for each of a category column's 100 commonest values, "missing" being one. Any
       other value is all zeros. Where these would fill memory, each value's class shares in ``y`` stand in;
     - a 0/1 column for each number column that had gaps in training, which says where they are;
-    - a vector for each column of free text. ``X.attrs["text"]`` names those.
+    - a vector for each column of free text. ``X.attrs["text"]`` names those. It comes from hashed n-grams,
+      or from ``text_encoder.encode_texts(texts)``, whose rows have length 1.
 
     ``scaling`` is ``none``, ``range`` (to [0, 1]) or ``standard`` (mean 0, variance 1). Rows with known
     ``bounds`` are complete and share one scale already, so only ``range`` changes them.
@@ -57,14 +58,17 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         bounds: tuple[float, float] | None = None,
         feature_names: Sequence[str] | None = None,
         categories: str = "one_hot",
+        text_encoder: Any = None,
     ) -> None:
         self.scaling = scaling
         self.bounds = bounds
         self.feature_names = feature_names
         self.categories = categories
+        self.text_encoder = text_encoder
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__({"categories": "one_hot"} | (LATER_STATE if "fill_" in state else {}) | state)
+        settings = {"categories": "one_hot", "text_encoder": None}
+        super().__setstate__(settings | (LATER_STATE if "fill_" in state else {}) | state)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._check_choices()
@@ -140,7 +144,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             self.shares_[self.columns_[self.text_columns_[i]]] = (table - low) / span
 
     def _fit_text(self, column: pd.Series) -> dict[str, np.ndarray]:
-        model, vectors = fit_text(_strings(column))
+        if self.text_encoder is None:
+            model, vectors = fit_text(_strings(column))
+        else:
+            model, vectors = {}, self.text_encoder.encode_texts(_strings(column))
         if self.scaling == "range":
             return model | {"offset": vectors.min(0), "scale": np.maximum(np.ptp(vectors, axis=0), 1e-6)}
         return model | {"offset": vectors.mean(0), "scale": np.full(vectors.shape[1], 1 / TEXT_LENGTH)}
@@ -178,7 +185,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             if not native:
                 self._encode([column[part] for column in codes], widths, out)
         for i, model in zip(self.free_text_columns_, self.text_models_, strict=True):
-            vectors = (text_vectors(_strings(X.iloc[:, i]), model) - model["offset"]) / model["scale"]
+            vectors = (self._vectors(_strings(X.iloc[:, i]), model) - model["offset"]) / model["scale"]
             rows[:, text_start : text_start + vectors.shape[1]] = vectors
             text_start += vectors.shape[1]
         if not (native and codes):
@@ -189,6 +196,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             for column, known in zip(codes, self.categories_, strict=True)
         ]
         return pd.DataFrame({f"f{i}": column for i, column in enumerate(columns)})
+
+    def _vectors(self, texts: list[str], model: dict[str, np.ndarray]) -> np.ndarray:
+        encoder = self.text_encoder
+        return text_vectors(texts, model) if encoder is None else encoder.encode_texts(texts)
 
     def _as_fitted(self, X: Any) -> pd.DataFrame:
         """The fitted columns, in their order. Cells are parsed only where they must be."""
@@ -320,8 +331,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             if name not in known or shares.ndim != 2 or len(shares) != len(known[name]) + 1:
                 raise ValueError("the class shares do not match their categories")
         for model in self.text_models_:
-            check_text_model(model)
-            if not model["offset"].shape == model["scale"].shape == model["components"].shape[1:]:
+            if self.text_encoder is None:
+                check_text_model(model)
+            shape = model["components"].shape[1:] if self.text_encoder is None else (model["scale"].size,)
+            if not model["offset"].shape == model["scale"].shape == shape:
                 raise ValueError("the scale of a text column does not match its vectors")
 
 
