@@ -65,9 +65,9 @@ def run() -> Iterator[Ratio | Score]:
     yield Ratio("The same by one call a row, electricity", seconds, FOREST, theirs["electricity"].seconds, 2)
     yield from _ten_million_rows()
     if find_spec("capymoa"):  # it needs Java
-        for name, trees in (*((name, 10) for name in public), ("electricity", 100)):
-            accuracy, seconds = capymoa_forest(*public[name], trees)
-            peer = f"CapyMOA's forest of {trees}"
+        for name, rows in public.items():
+            accuracy, seconds = capymoa_forest(*rows)
+            peer = "CapyMOA's adaptive forest"
             yield Score(name, ours[name].prompt, note=f"{peer}: {accuracy:.1f}")
             yield Ratio(f"Test-then-train, {name}", ours[name].seconds, peer, seconds, 2)
 
@@ -113,14 +113,14 @@ def forest(X: np.ndarray, y: np.ndarray) -> Run:
     return Run(_percent(prompt[1:], y[1:]), _percent(late, y[DELAY:]), seconds)
 
 
-def capymoa_forest(X: np.ndarray, y: np.ndarray, trees: int) -> tuple[float, float]:
-    """Its accuracy and seconds, by its own evaluation."""
+def capymoa_forest(X: np.ndarray, y: np.ndarray) -> tuple[float, float]:
+    """Its accuracy and seconds, by its own evaluation, with as many trees as river's has."""
     from capymoa.classifier import AdaptiveRandomForestClassifier
     from capymoa.evaluation import prequential_evaluation
     from capymoa.stream import NumpyStream
 
     stream = NumpyStream(X, np.unique(y, return_inverse=True)[1], target_type="categorical")
-    model = AdaptiveRandomForestClassifier(stream.get_schema(), ensemble_size=trees)
+    model = AdaptiveRandomForestClassifier(stream.get_schema(), ensemble_size=10)
     results = prequential_evaluation(stream, model)
     return results.cumulative.accuracy(), results.wallclock()
 

@@ -154,6 +154,8 @@ def _novelties(X: Any) -> Iterator[int]:
             gaps = np.isnan(X)
             yield from gaps.argmax(axis=0)[gaps.any(axis=0)].tolist()
         return
-    for _, column in X.items():
-        is_new = column.isna() if column.dtype.kind in "fiub" else ~column.duplicated()
-        yield from np.flatnonzero(is_new)[: 1 if column.dtype.kind in "fiub" else MAX_CATEGORIES].tolist()
+    for name, column in X.items():
+        if column.dtype.kind in "fiub":
+            yield from np.flatnonzero(column.isna())[:1].tolist()
+        elif name not in X.attrs.get("text", ()):
+            yield from np.flatnonzero(~column.duplicated())[:MAX_CATEGORIES].tolist()
