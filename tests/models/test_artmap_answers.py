@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 
 from mlbench import FuzzyARTMAP, _core
 from mlbench.datasets import builtin
@@ -47,6 +48,41 @@ def test_box_for_box_equal_to_the_equations(mode, width, rho, top, beta, epochs)
         if not (metric == "mean" and top == 8):  # thirds tie, and rounding decides
             found = model.set_params(metric=metric).best_categories(new)[0]
             assert_array_equal(found, plain.best_categories(new, metric))
+
+
+@pytest.mark.parametrize("mode", MATCH_TRACKING)
+def test_matches_within_a_step_of_match_tracking_equal_the_equations(mode):
+    rng = np.random.default_rng(0)
+    X = rng.random((12, 10))[rng.integers(12, size=400)]
+    X += 2e-9 * rng.random(X.shape) * (rng.random(X.shape) < 0.3)  # a step is 1e-9 of distance
+    y = rng.integers(3, size=400)
+    model = FuzzyARTMAP(0.8, alpha=5, match_tracking=mode, bounds=(0, 1)).fit(X, y)
+    plain = PlainARTMAP(0.8, alpha=5, match_tracking=mode).fit(X, y)
+    assert_array_equal(model.row_categories_, plain.row_categories)
+
+
+@pytest.mark.parametrize("mode", MATCH_TRACKING)
+def test_rows_searched_in_groups_equal_rows_learned_one_at_a_time(mode):
+    rng = np.random.default_rng(0)
+    X, y = as_bytes(rng.normal(0.5, 0.11, (6000, 20)).clip(0, 1)), rng.integers(2, size=6000)
+    whole = FuzzyARTMAP(0.9, match_tracking=mode, bounds=(0, 255), n_jobs=2).fit(X, y)
+    single = clone(whole).fit(X[:1], y[:1])
+    for i in range(1, len(X)):
+        single.partial_fit(X[i : i + 1], y[i : i + 1])
+    assert_same_model(whole, single)
+
+
+@pytest.mark.parametrize("metric", ["choice", "mean"])
+@pytest.mark.parametrize("width", [3, 140])
+def test_an_index_rebuilt_after_drift_changes_nothing(metric, width):
+    X, y = clustered(4, 3000, width)
+    X[2000:] += 3
+    whole = FuzzyARTMAP(0.99, metric=metric, bounds=(0, 1)).fit(X, y)
+    pieces = clone(whole).fit(X[:2000], y[:2000])
+    for rows in np.split(np.arange(2000, 3000), [100, 200, 900]):
+        pieces.partial_fit(X[rows], y[rows])
+    assert_same_model(pieces, whole)
+    assert_array_equal(pieces.best_categories(X[::9] + 0.01), whole.best_categories(X[::9] + 0.01))
 
 
 def test_default_bounds_scale_each_feature_by_its_range():
