@@ -45,7 +45,7 @@ void Artmap::index_centres(int threads) {
     centre_index_ = std::make_unique<Index>(*centres_, Matrix{}, false, threads);
 }
 
-void Artmap::cover(const ColumnStats& stats) {
+void Artmap::widen_range(const ColumnStats& stats) {
     for (size_t i = 0; i < boxes_.width; ++i) {
         known_.low[i] = std::min(known_.low[i], stats.low[i]);
         known_.high[i] = std::max(known_.high[i], stats.high[i]);
@@ -73,7 +73,7 @@ void Artmap::learn(const Matrix& rows, const ColumnStats& stats, const int32_t* 
     if (!reindex) drift_.calibrate(*index_);
     if (!reindex && centre_index_) centre_drift_.calibrate(*centre_index_);
     start(reindex);
-    cover(stats);
+    widen_range(stats);
 
     row_categories_.resize(seen);
     size_t learned = 0;
@@ -94,7 +94,7 @@ void Artmap::learn(const Matrix& rows, const ColumnStats& stats, const int32_t* 
     finish(first, reindex || epochs > 1, context.threads);
 }
 
-// Readies the indexes for predicting.
+// Brings the indexes up to date for predicting.
 void Artmap::finish(size_t first_row, bool whole, int threads) {
     if (index_) index_->repack_if_grown(true, threads);
     if (whole || !centre_index_ || row_categories_.size() - first_row > boxes_.count() / 4)
@@ -108,7 +108,7 @@ void Artmap::restore(const Matrix& lower, const Matrix& upper, const int32_t* la
     for (const Matrix* corners : {&lower, &upper}) {
         const ColumnStats stats = column_stats(*corners, threads);
         boxes_.widen(stats.type);
-        cover(stats);
+        widen_range(stats);
     }
     boxes_.append(lower, upper, labels, threads);
     if (sums) {

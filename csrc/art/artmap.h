@@ -47,7 +47,7 @@ public:
 
 private:
     Choice choice() const { return {unit_ * boxes_.width, unit_ * settings_.alpha}; }
-    void cover(const ColumnStats& stats);
+    void widen_range(const ColumnStats& stats);
     void index_centres(int threads);
     void finish(size_t first_row, bool whole, int threads);
 

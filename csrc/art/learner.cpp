@@ -36,6 +36,7 @@ const void* Learner::row_of(const Plan& plan) const {
     return plan.sample->code.full.data();
 }
 
+// Whether an earlier row of the block could become a category that passes for this one. For narrow rows.
 bool Learner::has_close_row(size_t n) const {
     const double reach = workers_[0].baseline() * index_.sketch.per_step(kFullLevel);
     for (size_t i = n; i-- > 0 && plans_[i].label == plans_[n].label;) {
@@ -45,7 +46,7 @@ bool Learner::has_close_row(size_t n) const {
     return false;
 }
 
-// Whether an earlier row of the block is likely to change this row's own list. Only the speed depends on the answer.
+// Whether an earlier row of the block is likely to change this row's own list. For wide rows.
 bool Learner::has_conflict(size_t n) const {
     const Plan& plan = plans_[n];
     const Code& x = plan.sample->code;
@@ -97,8 +98,7 @@ void Learner::plan(const EncodedRow* samples, const int32_t* labels, size_t coun
         });
         return;
     }
-    // Searching the other classes for a wide row is slow, so rows that are likely to need more of it in `commit` are
-    // found beforehand, from the boxes that the rows before them are likely to give.
+    // Wide rows take two phases, because has_conflict needs the likely boxes of the rows before.
     parallel_shares(count, 2 * kBatch, threads, [&](size_t begin, size_t end, int worker) {
         for (size_t n = begin; n < end; ++n) {  // another core may have encoded them
             const Code& code = plans_[n].sample->code;
@@ -110,7 +110,7 @@ void Learner::plan(const EncodedRow* samples, const int32_t* labels, size_t coun
             plans_[n].expect(plans_[n].own.empty() ? Candidate{0, 0, 0, kNew} : plans_[n].own[0]);
         precompute(&plans_[begin], end - begin, workers_[worker].search.scratch);
     });
-    // Each task gets an equal share of the rows that have a category to defend.
+    // Each task gets an equal share of the rows that need a search of the other classes.
     order_.clear();
     for (size_t n = 0; n < count; ++n)
         if (n == 0 || plans_[n].likely != kNew) order_.push_back(n);
@@ -122,7 +122,7 @@ void Learner::plan(const EncodedRow* samples, const int32_t* labels, size_t coun
     });
 }
 
-// Writes the likely boxes and their codes, so that little is left to do in turn.
+// Writes the likely boxes and their codes, so that little is left for the serial commit.
 void Learner::precompute(Plan* plans, size_t count, Sketch::Scratch& scratch) const {
     const Type type = boxes_.type();
     Row corners[kBatch];

@@ -35,6 +35,7 @@ private:
     };
 
     void plan(const EncodedRow* samples, const int32_t* labels, size_t count, int threads);
+    // These two guess at Shortlist::unstable, on which only the speed depends.
     bool has_close_row(size_t n) const;
     bool has_conflict(size_t n) const;
     void precompute(Plan* plans, size_t count, Sketch::Scratch& scratch) const;
@@ -55,7 +56,7 @@ private:
 
     std::vector<EncodedRow> samples_, next_samples_;
     size_t ready_ = 0;  // rows in samples_ that are waiting to be learned
-    // Plans lie class by class, so that a thread keeps to the same tiles: plans_[places_[i]] is row i's.
+    // Plans are sorted by class, so that a thread keeps to the same tiles: plans_[places_[i]] is row i's.
     std::vector<Plan> plans_;
     std::vector<size_t> order_, places_;
     std::vector<Shortlist*> lists_;

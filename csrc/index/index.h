@@ -11,7 +11,7 @@ extern bool bounds_enabled;
 
 class Index {
 public:
-    // Encodes all the items. The codes are designed on them and on `upcoming`, the rows about to be learned.
+    // Encodes all the items. The codes are fitted to them and to `upcoming`, the rows about to be learned.
     // `by_class` suits searches within one class.
     Index(const Items& items, const Matrix& upcoming, bool by_class, int threads);
 
@@ -20,10 +20,10 @@ public:
     Entry set(size_t id, const Code& lower, const Code& upper);
     // The same for a point, which it encodes.
     void set_point(size_t id);
-    // Tightens the tree if it has doubled in size or, with `finish`, grown by a quarter.
+    // Repacks the tree if it has doubled in size or, with `finish`, grown by a quarter.
     void repack_if_grown(bool finish, int threads);
 
-    // Whether it was made without bounds, for few items, and a new index would have them.
+    // Whether it was built without bounds, when the items were few, and a new index would have them.
     bool needs_bounds(size_t upcoming) const;
 
     Tree empty_tree() const;

@@ -43,10 +43,10 @@ Quantiser::Quantiser(const std::vector<Row>& sample, size_t width, const double*
 Code::Error Quantiser::encode(Row row, Norm norm, uint8_t* code) const {
     const size_t n = offset_.size();
     const Rounding rounding = kernels().typed[row.type].quantise(row.data, offset_.data(), scale_.data(), n, code);
-    // The kernel sees each value to a 256th of a step, and allowing two of those covers floating point too.
-    const float unseen = 2.0f * n;
-    if (norm == Norm::euclidean) return {(std::sqrt(float(rounding.squares)) + std::sqrt(2 * unseen)) / 256, 0};
-    return {(rounding.up + unseen / 2) / 256, (rounding.down + unseen) / 256};
+    // The kernel truncates each value to a 256th of a step. Allowing two of those covers floating-point error too.
+    const float truncation = 2.0f * n;
+    if (norm == Norm::euclidean) return {(std::sqrt(float(rounding.squares)) + std::sqrt(2 * truncation)) / 256, 0};
+    return {(rounding.up + truncation / 2) / 256, (rounding.down + truncation) / 256};
 }
 
 Sketch::Sketch(const Items& items, const std::vector<Row>& sample, bool bytes, bool bounds, int threads)

@@ -14,7 +14,7 @@ namespace mlbench {
 enum Level { kCoarseLevel, kFineLevel, kFullLevel, kLevels };
 
 struct Code {
-    // In steps of the level. A Euclidean move is all in `up`.
+    // How far rounding moved the values, in steps of the level. A Euclidean error is all in `up`.
     struct Error {
         float up, down;
     };

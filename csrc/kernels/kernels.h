@@ -67,6 +67,13 @@ struct TileResults {
 
 inline int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 
+// Baseline x86-64 has no instruction for this, and the compiler's builtin would be a call.
+inline int count_bits(uint64_t bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    return int(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
+}
+
 // What rounding to bytes did to a row, in 256ths: the sums of the moves up, the moves down, and their squares.
 struct Rounding {
     int32_t up, down, squares;

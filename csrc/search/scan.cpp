@@ -1,4 +1,4 @@
-// The part of Search that does without bounds.
+// The part of Search that scans every item, without bounds.
 #include <algorithm>
 #include <numeric>
 

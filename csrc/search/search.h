@@ -1,4 +1,5 @@
-// The one exact search: it offers a visitor every item within reach of a query, and skips most of the rest.
+// The exact search that every model uses: it offers a visitor every item within reach of a query, and skips most of the
+// rest.
 #pragma once
 
 #include "index/index.h"
@@ -24,7 +25,7 @@ struct Filter {
     bool admits(int32_t other) const { return classes == any || (other == label) == (classes == own); }
 };
 
-// The distances of interest, by the size of the box. For the Euclidean norm only `base` counts, as a radius.
+// The search radius, which depends on the size of the box. For the Euclidean norm only `base` counts.
 using Reach = Limits<double>;
 
 class Visitor {
@@ -48,9 +49,7 @@ struct Query {
 // Searches an index. Each thread needs its own.
 class alignas(64) Search {
 public:
-    // Queries that visit many tiles go through the tree in groups, so that a tile is fetched once for them all.
     static constexpr size_t kMaxGroup = TileResults::kMaxQueries;
-    bool is_grouped() const { return !Sketch::is_narrow(index_.items.width) || tiles_per_query_ > 24; }
 
     explicit Search(const Index& index) : index_(index), buffer_(index.items.weights.size()) {}
 
@@ -61,6 +60,8 @@ public:
     // Looks at every item, reading it once for all the queries. For data on which bounds fail.
     void scan(const Query* queries, size_t count);
 
+    // Queries that visit many tiles go through the tree in groups, so that a tile is fetched once for them all.
+    bool is_grouped() const { return !Sketch::is_narrow(index_.items.width) || tiles_per_query_ > 24; }
     // The cost of the searches so far, in units of about one vector comparison. Unlike a time, it has no noise.
     size_t work() const;
 
@@ -88,14 +89,14 @@ private:
         bool operator<(const Pending& other) const { return distance < other.distance; }
     };
 
-    // A query under way, with its reach in steps of each level and room for rounding.
+    // A query's state during a search. Its limits are its reach in the steps of each level, plus slack for rounding.
     struct Cursor : Query {
         size_t number;  // its place in tile_queries_, which has the coarse limits
         Limits<double> full;
         double slack[kLevels];
         float least;                 // the least coarse distance among the items checked at once
-        std::vector<float> nearest;  // a max-heap of the k least among those that have waited
-        size_t tightened;            // the waiting items that `tighten` has seen
+        std::vector<float> nearest;  // a max-heap of the k least among those left pending
+        size_t tightened;            // the pending items that `tighten` has seen
         int32_t first_leaf;          // visited ahead of the others
         std::vector<Pending> pending;
     };

@@ -108,7 +108,7 @@ void top_k(const Index& index, const TopKRequest& request, Context& context, int
         scan = failing(done);
     }
 
-    // A task is short enough that Ctrl-C is heard soon, and a scan's queries stay in the cache.
+    // A task is short enough that Ctrl-C is noticed soon, and a scan's queries stay in the cache.
     const size_t most = scan ? std::clamp<size_t>(std::min(200000 / width, 4000000000 / (count * width + 1)), 4, 256)
                         : Sketch::is_narrow(width) ? 128
                                                    : Search::kMaxGroup;

@@ -43,7 +43,7 @@ private:
     bool alone_ = true;
 };
 
-// What a long call is given: its threads, and a listener that hears of progress and may throw to stop it.
+// A long call's thread count, and a progress callback that may throw to stop it.
 class Context {
 public:
     explicit Context(int threads, std::function<void(double)> listener = {})
