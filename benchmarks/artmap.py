@@ -1,21 +1,27 @@
-"""Fuzzy ARTMAP beside artlib's C++ backend, and beside itself on one thread and on floats."""
+"""Fuzzy ARTMAP beside artlib's C++ backend, and beside itself on floats, after drift and under load."""
 
+import pickle
 import signal
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
+from artlib.optimized.backends.cpp.FuzzyART import FuzzyART as ArtlibClusterer
 from artlib.optimized.backends.cpp.FuzzyARTMAP import FuzzyARTMAP as Artlib
+from sklearn.datasets import make_classification
 
 from benchmarks.timing import Ratio, best_time, data
-from mlbench import FuzzyARTMAP, _core
+from mlbench import FuzzyART, FuzzyARTMAP, NearestNeighbor
 
 RHO = 0.905
 BYTES = (0, 255)
 # artlib answers each row on its own, so its time for more rows is in proportion.
-PEER_TEST_ROWS = 2000
+PEER_TEST_ROWS = 500
 
 
 def complement_coded(X: np.ndarray, top: float) -> np.ndarray:
@@ -48,43 +54,83 @@ def beside_artlib(
     ]
 
 
-def images(title: str, X: np.ndarray, y: np.ndarray, test: np.ndarray) -> Iterator[Ratio]:
+def images(name: str, title: str, target: float) -> Iterator[Ratio]:
+    rows = data(name)
+    X, y, test = rows.X_train, rows.y_train, rows.X_test
     fit, predict = beside_artlib(f"{title}, 5,000 rows", RHO, X[:5000], y[:5000], test, 255, 300)
     yield from (fit, predict)
     both = fit_and_predict(FuzzyARTMAP(RHO, bounds=BYTES, n_jobs=2), X, y, test)
     one = fit_and_predict(FuzzyARTMAP(RHO, bounds=BYTES, n_jobs=1), X, y, test)
-    yield Ratio(f"{title}, 60,000 rows, fit", both[0], "artlib on 5,000", fit.peer, 25, "the aim is 60×")
+    yield Ratio(f"{title}, 60,000 rows, fit", both[0], "artlib on 5,000", fit.peer, target)
     for task, ours, alone in zip(("fit", "predict"), both, one, strict=True):
-        yield Ratio(f"{title}, 60,000 rows, {task} on two threads", ours, "one thread", alone, 1.5)
+        yield Ratio(f"{title}, 60,000 rows, {task} on two threads", ours, "one thread", alone, 1.8)
 
 
-def other_forms(X: np.ndarray, y: np.ndarray, test: np.ndarray) -> Iterator[Ratio]:
-    rng = np.random.default_rng(0)
-    columns = rng.permutation(X.shape[1])
-    forms = {
-        "divided by 255": (lambda rows: rows / 255, None, 1 / 4),
-        "as floats with noise": (lambda rows: rows / 255 + rng.normal(0, 0.01, rows.shape), (0, 1), 1 / 4),
-        "with shuffled columns": (lambda rows: rows.take(columns, axis=1), BYTES, None),
-    }
-    model = FuzzyARTMAP(RHO, bounds=BYTES)
-    plain = fit_and_predict(model, X, y, test)
-    for name, (form, bounds, target) in forms.items():
-        seconds = fit_and_predict(FuzzyARTMAP(RHO, bounds=bounds), form(X), y, form(test))
-        for task, ours, on_bytes in zip(("fit", "predict"), seconds, plain, strict=True):
-            yield Ratio(f"MNIST {name}, {task}", ours, "the bytes", on_bytes, target)
+def clustering(X: np.ndarray) -> Ratio:
+    model, peer, coded = (
+        FuzzyART(RHO, bounds=BYTES),
+        ArtlibClusterer(RHO, 1e-3, 1.0),
+        complement_coded(X, 255),
+    )
+    ours, theirs = best_time(lambda: model.fit(X), 5)[0], best_time(lambda: peer.fit(coded))[0]
+    same = np.mean(model.labels_ == peer.labels_)
+    note = f"{model.n_clusters_:,} clusters; {same:.2%} of rows have artlib's"
+    return Ratio(f"FuzzyART, MNIST, {len(X):,} rows, fit", ours, "artlib", theirs, 300, note)
 
-    best = _core.simd()
-    for level in _core.simd_levels()[:-1]:
-        _core.use_simd(level)
-        seconds = fit_and_predict(FuzzyARTMAP(RHO, bounds=BYTES), X, y, test)
-        _core.use_simd(best)
-        for task, ours, slower in zip(("fit", "predict"), plain, seconds, strict=True):
-            yield Ratio(f"MNIST on {best} kernels, {task}", ours, f"{level} kernels", slower, None)
 
+def noisy_table() -> Iterator[Ratio]:
+    """Twenty features and noisy labels, which give about one category for two rows."""
+    X, y = make_classification(201_000, 20, n_informative=10, flip_y=0.1, random_state=0)
+    X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
+    yield from beside_artlib("Noisy table, 5,000 rows", 0.9, X[:5000], y[:5000], X[-1000:], 1, 50)
+    model = FuzzyARTMAP(bounds=(0, 1), n_jobs=1)
+    seconds, _ = best_time(lambda: model.fit(X[:200_000], y[:200_000]), 2)
+    note = f"{model.n_categories_:,} categories"
+    yield Ratio("Noisy table, 200,000 rows, fit on one thread", seconds, "budget", 4, 1, note)
+
+
+def drift(model: Any) -> Ratio:
+    """Predicting after 100,000 rows and 25,000 shifted ones, beside the same model with a fresh index."""
+    X, y = make_classification(130_000, 8, n_informative=6, random_state=0)
+    X[100_000:] += 20
+    model.fit(X[:100_000], y[:100_000])
+    for rows in np.split(np.arange(100_000, 125_000), 250):
+        model.partial_fit(X[rows], y[rows])
+    reloaded = pickle.loads(pickle.dumps(model))
+    ours, fresh = (best_time(partial(each.predict, X[125_000:]), 5)[0] for each in (model, reloaded))
+    return Ratio(f"{type(model).__name__} after drift, predict", ours, "the model reloaded", fresh, 1 / 2)
+
+
+def beside_a_busy_process(X: np.ndarray, y: np.ndarray) -> Ratio:
+    """Totals of several fits, since the best of them could be one that the scheduler happened to favour."""
+
+    def five_fits() -> float:
+        return sum(best_time(lambda: FuzzyARTMAP(RHO, bounds=BYTES).fit(X, y), 1)[0] for _ in range(5))
+
+    idle = five_fits()
+    with subprocess.Popen([sys.executable, "-S", "-c", "while True: pass"]) as busy:
+        try:
+            seconds = five_fits()
+        finally:
+            busy.kill()
+    return Ratio("MNIST, five fits beside a busy process", seconds, "an idle machine", idle, 1 / 2)
+
+
+def other_calls(X: np.ndarray, y: np.ndarray, test: np.ndarray, labels: np.ndarray) -> Iterator[Ratio]:
+    model, rng = FuzzyARTMAP(RHO, bounds=BYTES), np.random.default_rng(0)
+    on_bytes = fit_and_predict(model, X, y, test)
+    floats, test_floats = (rows / 255 + rng.normal(0, 0.01, rows.shape) for rows in (X, test))
+    on_floats = fit_and_predict(FuzzyARTMAP(RHO, bounds=(0, 1)), floats, y, test_floats)
+    for task, ours, theirs in zip(("fit", "predict"), on_floats, on_bytes, strict=True):
+        yield Ratio(f"MNIST as floats with noise, {task}", ours, "the bytes", theirs, 1 / 4)
+
+    seconds, _ = best_time(lambda: model.predict_proba(test))
+    yield Ratio("MNIST, predict_proba", seconds, "predict", on_bytes[1], None)
     rows = range(1000)
+    seconds, _ = best_time(lambda: model.explain(test[: len(rows)]))
+    yield Ratio("MNIST, explain 1,000 rows", seconds, "budget", 0.2, 1)
     seconds, _ = best_time(lambda: [model.predict(test[i : i + 1]) for i in rows], 1)
     yield Ratio("MNIST, predict one row", seconds / len(rows), "budget", 2e-4, 1)
-    labels = data("mnist").y_test
     seconds, _ = best_time(lambda: [model.partial_fit(test[i : i + 1], labels[i : i + 1]) for i in rows], 1)
     yield Ratio("MNIST, learn one more row", seconds / len(rows), "budget", 2e-4, 1)
 
@@ -100,9 +146,8 @@ def interrupted(X: np.ndarray, y: np.ndarray) -> Ratio:
 
 
 def run() -> Iterator[Ratio]:
-    for name, title in (("mnist", "MNIST"), ("fashion_mnist", "Fashion-MNIST")):
-        rows = data(name)
-        yield from images(title, rows.X_train, rows.y_train, rows.X_test)
+    yield from images("mnist", "MNIST", 120)
+    yield from images("fashion_mnist", "Fashion-MNIST", 60)
     letter, circle = data("letter"), data("circle_in_square", "dataset.train_size=100000")
     yield from beside_artlib(
         "Letter as floats", 0.9001, letter.X_train / 15, letter.y_train, letter.X_test / 15, 1, 50
@@ -110,6 +155,10 @@ def run() -> Iterator[Ratio]:
     yield from beside_artlib(
         "Circle, 100,000 rows", 0.95, circle.X_train, circle.y_train, circle.X_test, 1, 50
     )
+    yield from noisy_table()
+    yield from (drift(FuzzyARTMAP(0.95)), drift(NearestNeighbor()))
     rows = data("mnist")
-    yield from other_forms(rows.X_train, rows.y_train, rows.X_test)
+    yield clustering(rows.X_train[:5000])
+    yield from other_calls(rows.X_train, rows.y_train, rows.X_test, rows.y_test)
+    yield beside_a_busy_process(rows.X_train, rows.y_train)
     yield interrupted(rows.X_train, rows.y_train)

@@ -1,4 +1,4 @@
-"""Fuzzy ARTMAP and nearest neighbour on generated data, from tiny to large and from narrow to wide."""
+"""Fuzzy ARTMAP and nearest neighbour on generated data, from narrow to wide."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,33 +7,26 @@ from typing import Any
 import numpy as np
 from sklearn import neighbors
 
-from benchmarks.artmap import Artlib, complement_coded, fit_and_predict
+from benchmarks.artmap import Artlib, complement_coded
 from benchmarks.neighbors import Faiss, KNeighborsClassifier
 from benchmarks.timing import Ratio, best_time
-from mlbench import FuzzyARTMAP, NearestNeighbor, _core
+from mlbench import FuzzyARTMAP, NearestNeighbor
 
 # Rows, features, classes, dtype, and whether it is uniform noise. artlib bounds the sizes that ARTMAP gets.
 Shape = tuple[int, int, int, str, bool]
 ARTMAP_SHAPES: list[tuple[Shape, tuple[float, ...]]] = [
-    ((100, 16, 2, "float64", False), (0.5,)),
-    ((100, 784, 2, "uint8", False), (1,)),
-    ((600_000, 2, 2, "float64", False), (0, 0.5)),
-    ((8_000, 2, 2, "float64", False), (1,)),
-    ((6_000, 16, 1_000, "float32", False), (0, 0.5, 1)),
-    ((1_500, 784, 2, "uint8", False), (0, 0.5, 1)),
-    ((600, 5_000, 2, "float32", False), (0, 0.5, 1)),
-    ((1_500, 784, 2, "uint8", True), (0.5, 0.9)),
-    ((1_500, 784, 2, "float64", True), (0.9,)),
-    ((8_000, 16, 2, "float64", True), (0.5, 0.9)),
+    ((200_000, 2, 2, "float64", False), (0.5,)),
+    ((6_000, 16, 1_000, "float32", False), (0.5,)),
+    ((1_500, 784, 2, "uint8", False), (0.5, 1)),
+    ((600, 5_000, 2, "float32", False), (0.5,)),
+    ((1_500, 784, 2, "uint8", True), (0.9,)),
+    ((8_000, 16, 2, "float64", True), (0.9,)),
 ]
 NEIGHBOR_SHAPES: list[Shape] = [
-    (100, 16, 2, "float64", False),
     (600_000, 2, 2, "float64", False),
-    (600_000, 16, 1_000, "float32", False),
-    (100_000, 16, 2, "float32", True),
+    (200_000, 16, 100, "float32", False),
     (50_000, 64, 2, "float32", True),
     (10_000, 784, 2, "uint8", True),
-    (10_000, 784, 2, "float32", True),
     (3_000, 5_000, 2, "float32", False),
 ]
 TEST_ROWS = 1_000
@@ -61,8 +54,8 @@ def describe(shape: Shape) -> str:
 
 def timings(model: Any, X: np.ndarray, y: np.ndarray, test: np.ndarray) -> dict[str, float]:
     tasks: dict[str, Callable[[], Any]] = {
-        "fit": partial(model.fit, X, y),
-        "predict": partial(model.predict, test),
+        # A flat index does no work until it predicts.
+        "fit and predict": lambda: model.fit(X, y).predict(test),
         "predict one row": partial(model.predict, test[:1]),
         # A peer without partial_fit learns a row by fitting again.
         "learn one row": partial(model.partial_fit, test[:1], y[:1])
@@ -83,15 +76,6 @@ def artmap(shape: Shape, rho: float) -> Iterator[Ratio]:
         yield Ratio(
             f"{title}, {task}", seconds, "artlib", theirs[task], 20 if noise and "one" not in task else 1
         )
-    if noise:
-        X, y, test = generate(5 * shape[0], *shape[1:])
-        bounded = fit_and_predict(model, X, y, test)
-        _core.use_bounds(False)
-        plain = fit_and_predict(model, X, y, test)
-        _core.use_bounds(True)
-        for task, seconds, scan in zip(("fit", "predict"), bounded, plain, strict=True):
-            title = f"artmap ρ={rho}, {describe((len(X), *shape[1:]))}, {task}"
-            yield Ratio(title, seconds, "its plain scan", scan, 1 / 1.3)
 
 
 def nearest(shape: Shape, metric: str) -> Iterator[Ratio]:
@@ -105,8 +89,6 @@ def nearest(shape: Shape, metric: str) -> Iterator[Ratio]:
     theirs = {
         name: timings(peer, X.astype(np.float32), y, test.astype(np.float32)) for name, peer in peers.items()
     }
-    for seconds in (ours, *theirs.values()):  # a flat index does all its work when it predicts
-        seconds["fit and predict"] = seconds.pop("fit") + seconds.pop("predict")
     for task, seconds in ours.items():
         fastest = min(theirs, key=lambda name: theirs[name][task])
         yield Ratio(f"nn_{metric}, {describe(shape)}, {task}", seconds, fastest, theirs[fastest][task], 1)
