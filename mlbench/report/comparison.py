@@ -181,7 +181,8 @@ def _cautions(group: Group) -> Iterator[str]:
         yield "These figures are for the most rows per class, over all draws."
     positive = sorted({record.positive or "" for row in rows for record in row.records} - {""})
     if metric.name == "average_precision" and positive:
-        yield f"The positive class is {' in some runs and '.join(positive)}{' in others' * (len(positive) > 1)}."
+        mixed = " in others: name one with positive=" * (len(positive) > 1)
+        yield f"The positive class is {' in some runs and '.join(positive)}{mixed}."
     if unscored := [row.label for row in rows if row.score is None]:
         why = "probabilities, and test rows of two classes" if metric.needs_probabilities else "a new run"
         yield f"No {lower(metric.title)} for {listed(unscored)}: it needs {why}."

@@ -118,4 +118,4 @@ def _frame(lines: list[dict[str, Any]]) -> "pd.DataFrame":
     import pandas as pd
 
     frame = pd.DataFrame(lines)
-    return frame.astype({name: float for name in frame if all(line[name] is None for line in lines)})
+    return frame.astype({name: float for name in frame if frame[name].isna().all()})

@@ -18,7 +18,7 @@ from mlbench.results.statistics import mcnemar, quantile, t_test, wilson
 from mlbench.results.tally import Tally
 from mlbench.schema import Result
 
-SEED_SD = 0.15  # as a share of the error; k-means, the most variable built-in, has about 0.1
+SEED_SD = 0.2  # as a share of the error: a little more than k-means with few clusters and one start has
 FOLD_OVERLAP = 1.6  # the variance grows by about this for a flexible model: see `overlap`
 _MARGIN = 1.1  # on an estimated variance: the t approximation alone errs a little more often than it says
 _MOST_UNITS = 16_381  # more are merged, which keeps them independent; a prime, to break up any pattern

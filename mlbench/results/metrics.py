@@ -143,10 +143,9 @@ def encode(predictions: Predictions, positive: object = None) -> Coded:
     known = truth[:0] if predictions.classes is None else _plain(predictions.classes)
     classes, codes = labels.encode(np.concatenate([truth, _like(truth, predicted), _like(truth, known)]))
     chances = _spread(predictions.probabilities, codes[2 * n :], (n, len(classes)))
+    place = position(positive, classes)
     if positive is None and len(classes) == 2:
         place = rarer(np.bincount(codes[:n], minlength=2))
-    else:
-        place = position(positive, classes)
     return Coded(classes, codes[:n], codes[n : 2 * n], chances, place)
 
 
@@ -234,9 +233,8 @@ def _(rows: Coded) -> np.ndarray:
     right, actual, claimed = rows.counts
     both = actual + claimed
     f1, weight = 2 * right / np.maximum(both, 1), len(rows.truth) / np.count_nonzero(both)
-    return weight * sum(
-        (rows.hits - f1[c]) / np.maximum(both - 1, 1)[c] for c in (rows.truth, rows.predicted)
-    )
+    true, said = ((rows.hits - f1[c]) / np.maximum(both - 1, 1)[c] for c in (rows.truth, rows.predicted))
+    return weight * (true + said)
 
 
 @metric("MCC", bounds=(-1.0, 1.0))

@@ -73,7 +73,7 @@ def dumps(predictions: Predictions, coded: Coded) -> str:
 def loads(text: bytes, source: object) -> Predictions:
     rows, hits = loads_coded(text, source), loads_hits(text, source)
     ids = hits.ids.values.copy()
-    groups, times = (column and column.values.copy() for column in (hits.groups, hits.times))
+    groups, times = (c.values.copy() if c else None for c in (hits.groups, hits.times))
     labels = rows.classes
     return Predictions(ids, labels[rows.truth], labels[rows.predicted], None, labels, groups, times)
 

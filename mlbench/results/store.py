@@ -146,7 +146,7 @@ class Store:
             if chances is None:
                 return None
         groups = None if metric.influence else predictions_file.loads_hits(text, path).groups
-        return metric.effects(rows, groups and groups.values)
+        return metric.effects(rows, groups.values if groups else None)
 
     def config(self, id: str) -> dict[str, Any]:
         """The run's resolved config; empty if it is missing or cannot be read."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def confusion_cells(matrix: Confusion) -> list[list[int]]:
     """[row, column, count] for each cell that is not 0."""
     if isinstance(matrix, SparseConfusion):
         return matrix.cells
-    return [[i, j, count] for i, row in enumerate(matrix) for j, count in enumerate(row) if count]
+    return [[i, j, row[j]] for i, row in enumerate(matrix) for j in compress(range(len(row)), row)]
 
 
 @dataclass

@@ -1,9 +1,12 @@
+import shutil
 from dataclasses import replace
 
 import pytest
 
+from mlbench.results.rows import rows
 from mlbench.results.store import Store
 from tests.results.made import ENVIRONMENT, add
+from tests.results.test_damage import FORMAT_1
 from tests.results.test_metrics import drawn
 
 NEWER = {"environment": ENVIRONMENT | {"code_version": "2"}, "identity": "other"}
@@ -177,3 +180,15 @@ def test_a_damaged_file_never_passes_the_gate(compare, old, new, name):
     status, text = compare()
     assert status == 2
     assert f"{name} is damaged" in text
+
+
+def test_a_folder_of_format_1_pairs_with_the_same_case_run_today(cli, compare, in_process, old, new):
+    shutil.copytree(FORMAT_1.root, old.root)
+    assert cli("run", "dataset=iris", "dataset.folds=3", "model=bayes", "results_dir=new")[0] == 0
+    status, text = compare("--tolerance", "inf")
+    assert (status, "Cases paired: 1." in text, "changed" in text) == (0, True, False)
+    shutil.rmtree(new.folder(new.records()[0].id))
+    shutil.copytree(old.runs, new.runs, dirs_exist_ok=True)
+    ((row,),) = (group.rows for group in rows(new.records(), new))
+    assert ([record.schema_version for record in row.records], row.test_rows) == ([1, 2, 2], 150)
+    assert (row.baseline, row.beats_baseline) == (pytest.approx(1 / 3, abs=0.02), True)

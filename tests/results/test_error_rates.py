@@ -14,7 +14,7 @@ SETTINGS = {
     "40 groups": {"n": 600, "group": 15},
     "spells in time": {"n": 800, "spell": 15},
     "five seeds": {"n": 500, "seeds": 5, "seed_sd": 0.15},
-    "two seeds": {"n": 500, "seeds": 2, "seed_sd": 0.1},  # about SEED_SD, on which two runs lean
+    "two seeds": {"n": 500, "seeds": 2, "seed_sd": 0.1},  # within SEED_SD, on which two runs lean
     "random folds": {"n": 500, "folds": 5, "seed_sd": 0.2},
 }
 # Every metric meets rows and groups. The rest is shared code, which two or three of them stand for.
