@@ -79,6 +79,9 @@ def measure(name: str, title: str = "", *, under: bool = False, descending: bool
     return Field(Column(title or TITLES[name], True, under, descending), text, lambda row: row.mean(name))
 
 
+_LEARNING = measure("learning_parameters", "Learning", under=True)
+
+
 def _score(row: Row) -> str:
     marks = "!" * (row.beats_baseline is False) + ("?" if row.unsettled else "*" * row.tied)
     return marks + numbers.format_of(row.metric)(row.score)
@@ -117,7 +120,7 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
     ]
     for name in filter(wanted.__contains__, TITLES):
         fields.append(measure(name))
-        fields += [measure("learning_parameters", "Learning", under=True)] * (name == "parameters")
+        fields += [_LEARNING] * (name == "parameters" and not interactive)
     fields += [
         Field(Column("Online", numeric=False, descending=True), lambda row: numbers.trait(row.record.online)),
         Field(
@@ -133,6 +136,8 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
         if (heading := ": ".join(filter(None, parts))) != last:
             table.headings[i] = last = heading
     table.notes = [*_marks(group), *[f"‡ {BEYOND}."] * (marked and any(row.beyond_studies for row in rows))]
+    if _LEARNING.column in table.columns:
+        table.notes.append("Learning: the numbers kept to go on learning. Params are those that predict.")
     table.notes += _cautions(group)
     return table
 
@@ -140,7 +145,7 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
 def other_figures(group: Group) -> Table:
     names = [name for name in (*METRICS, "model_bytes", "peak_memory_mb", "epochs") if name != group.metric]
     known = [name for name in names if any(row.mean(name) is not None for row in group.rows)]
-    return tabulate("Other figures", [*NAME, *map(measure, known)], group.rows if known else [])
+    return tabulate("Other figures", [*NAME, *map(measure, known), _LEARNING], group.rows if known else [])
 
 
 def baseline_name(group: Group) -> str:
@@ -166,8 +171,6 @@ def _marks(group: Group) -> Iterator[str]:
         kinds = {"groups": "group", "times": "block of time"}
         unit = listed([kinds[name] for name in sorted(units)], "or")
         yield f"Intervals and tests count each {unit} as one unit."
-    if any(row.values("learning_parameters") for row in rows):
-        yield "Learning: the numbers kept to go on learning. Params are those that predict."
     if any(map(_shown, rows)):
         yield (
             "Refs/conds: the references and conditions that an explanation shows. Fidelity: the share of "

@@ -169,7 +169,7 @@ class Estimate:
             )
             return value / stretch, max(value, 1 / n) * stretch
         # A mistake that the sample happens to lack shows in no variance, so a fraction of one is added.
-        units = len(effects.sizes) if self.tally.units else n
+        units = int(self.tally.units["groups"].max()) + 1 if "groups" in self.tally.units else n
         if self.metric.name == "accuracy":
             size, unseen = units, (1e-9 if self._binomial else 0.02) / units**2
         else:

@@ -183,12 +183,12 @@ def test_a_damaged_file_never_passes_the_gate(compare, old, new, name):
 
 
 def test_a_folder_of_format_1_pairs_with_the_same_case_run_today(cli, compare, in_process, old, new):
-    shutil.copytree(FORMAT_1.root, old.root)
+    shutil.copytree(FORMAT_1.root.with_name("format1_folds"), old.root)
     assert cli("run", "dataset=iris", "dataset.folds=3", "model=bayes", "results_dir=new")[0] == 0
     status, text = compare("--tolerance", "inf")
     assert (status, "Cases paired: 1." in text, "changed" in text) == (0, True, False)
     shutil.rmtree(new.folder(new.records()[0].id))
-    shutil.copytree(old.runs, new.runs, dirs_exist_ok=True)
+    shutil.copytree(old.folder(first := old.records()[0].id), new.folder(first))
     ((row,),) = (group.rows for group in rows(new.records(), new))
     assert ([record.schema_version for record in row.records], row.test_rows) == ([1, 2, 2], 150)
     assert (row.baseline, row.beats_baseline) == (pytest.approx(1 / 3, abs=0.02), True)
