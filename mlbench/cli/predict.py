@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "model", metavar="MODEL_FILE", help="a model.mlbench, or the folder of a run or of choose"
     )
-    parser.add_argument("data", metavar="DATA_FILE", help="CSV, TSV, Parquet, xlsx or NPZ")
+    parser.add_argument("data", metavar="DATA_FILE", help="a table or NPZ, or a picture or a folder of them")
     parser.add_argument(
         "-o", dest="output", metavar="FILE", help="write the CSV here, not to standard output"
     )

@@ -35,9 +35,6 @@ class MissingExtra(UserError):
     extra = ""
 
 
-MissingTorch = MissingExtra
-
-
 def resolve(target: str) -> Any:
     """The object that a dotted name stands for. A user's own module gets no __pycache__ beside it."""
     before = sys.dont_write_bytecode

@@ -21,6 +21,7 @@ from mlbench.runner.build import MissingExtra, build, resolve, takes
 from mlbench.runner.checkpoints import checkpoint_dir
 from mlbench.runner.checks import check_settings, source_of, take_data
 from mlbench.runner.explainability import explainability
+from mlbench.runner.frozen import encoded, with_reader
 from mlbench.runner.job import MODEL_FILE, NOT_SAVED, Job
 from mlbench.runner.protocols.batch import train
 from mlbench.runner.sizes import parameters
@@ -80,13 +81,15 @@ def _run(job: Job, record: Result, send: Send, keep: Callable[[Pipeline], object
     data = whole(source_of(case)) if getattr(protocol, "uses_all_rows", False) else take_data(case)
     record.data_hash, record.n_train, record.n_test = data_hash(data), len(data.y_train), len(data.y_test)
     record.data_facts = jsonable(data.facts)
+    trial = encoded(case, data, job.threads, _watcher(send))
+    data = trial.data
+    record.details |= trial.encoder_details
     send(("loaded", record))
 
-    trial = Trial(case, data, job.threads, _watcher(send))
     require_probabilities(trial)
     if case.tune:
         record.details["tuning"] = tune(trial, protocol)
-        trial = replace(trial, case=with_params(case, record.details["tuning"]["chosen"]))
+        trial = replace(trial, case=with_params(trial.case, record.details["tuning"]["chosen"]))
     with checkpoint_dir(job) as folder:
         resumed = folder is not None and any(folder.iterdir())
         outcome = protocol(replace(trial, checkpoint_dir=folder))
@@ -101,9 +104,9 @@ def _run(job: Job, record: Result, send: Send, keep: Callable[[Pipeline], object
         record.train_seconds, record.details["resumed_from_checkpoint"] = None, True
     _probe(record, trial, outcome.pipeline, "explain", explainability)
     if case.save_model:
-        _save(job, record, trial, outcome.pipeline)
+        _save(job, record, trial, outcome)
     if keep:
-        keep(outcome.pipeline)
+        keep(with_reader(trial, outcome.pipeline, outcome.train_rows))
     record.status = "ok"
     if probes := _probes(case):
         _finish(record, case)
@@ -129,27 +132,30 @@ def _probe(record: Result, trial: Trial, pipeline: Pipeline, name: str, probe: C
         record.details.setdefault(PROBE_ERRORS, {})[name] = f"{type(error).__name__}: {error}"
 
 
-def _save(job: Job, record: Result, trial: Trial, pipeline: Pipeline) -> None:
+def _save(job: Job, record: Result, trial: Trial, outcome: Outcome) -> None:
     """A model that cannot be refitted or saved keeps its measurements."""
+    pipeline, learned = outcome.pipeline, outcome.train_rows
     try:
         if trial.case.refit and len(trial.data.y_test):
-            trial = replace(trial, data=whole(source_of(trial.case)))
+            case = replace(job.case, model=trial.case.model)  # with the tuned settings
+            trial = encoded(case, whole(source_of(case)), job.threads, trial.watcher)
             with trial.timed("refitting on all rows") as timer:
-                pipeline = train(trial)
+                pipeline, learned = train(trial), None
             record.details |= {"refit_rows": len(trial.data.y_train), "refit_seconds": timer.seconds}
         trial.watcher("saving", None)
-        save(job, record, trial.case, pipeline)
+        save(job, record, trial, with_reader(trial, pipeline, learned))
     except (ValueError, OSError) as error:
         record.details[NOT_SAVED] = getattr(error, "strerror", None) or str(error)
 
 
-def save(job: Job, record: Result, case: Case, pipeline: Pipeline) -> None:
+def save(job: Job, record: Result, trial: Trial, pipeline: Pipeline) -> None:
     """Write the model into the record's folder."""
     from mlbench.results.model_file import save_model
 
     info = {name: getattr(record, name) for name in ("id", "model", "dataset", "metric", "positive")}
-    about = {"target": record.data_facts.get("target"), "case": asdict(case)}
-    save_model(job.store.folder(record.id) / MODEL_FILE, pipeline, jsonable(info | about))
+    info |= {"target": record.data_facts.get("target"), "data_hash": data_hash(trial.data)}
+    info["case"] = asdict(replace(job.case, model=trial.case.model))
+    save_model(job.store.folder(record.id) / MODEL_FILE, pipeline, jsonable(info))
 
 
 def _watcher(send: Send) -> Callable[[str, float | None], None]:

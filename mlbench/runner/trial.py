@@ -38,11 +38,16 @@ class Timer:
 
 @dataclass(frozen=True)
 class Trial:
+    """The last three fields are for pictures and frozen encoders: see ``frozen.encoded``."""
+
     case: Case
     data: Dataset
     threads: int
     watcher: Callable[[str, float | None], None] = lambda stage, fraction: None
     checkpoint_dir: Path | None = None
+    text_encoder: Any = None
+    reader: Any = None
+    encoder_details: dict[str, Any] = field(default_factory=dict)
 
     @contextmanager
     def timed(self, stage: str | None = None) -> Iterator[Timer]:
@@ -75,7 +80,7 @@ class Trial:
         """Features are taken from unscaled rows, so that every model gets the same ones."""
         scaling = "none" if self.case.features else self._scaling(self.data.bounds)
         categories = "one_hot" if self.case.features else self.case.meta.categories
-        return Preprocessor(scaling, self.data.bounds, self.data.feature_names, categories)
+        return Preprocessor(scaling, self.data.bounds, self.data.feature_names, categories, self.text_encoder)
 
     def _scaling(self, bounds: tuple[float, float] | None) -> str:
         """``standard`` leaves pixels as bytes. Our models expect that; in others, they might overflow."""

@@ -45,7 +45,7 @@ def tune(trial: Trial, protocol: Callable[[Trial], Outcome]) -> dict[str, Any]:
     failure: ValueError = Unsupported(f"the validation rows have too few classes to tune by {case.metric}")
     for number, params in enumerate(points, 1):
         watcher = partial(_watch, trial, f"tuning {number}/{len(points)}")
-        attempt = Trial(with_params(case, params), data, trial.threads, watcher)
+        attempt = replace(trial, case=with_params(case, params), data=data, watcher=watcher)
         try:
             predictions = completed(attempt, protocol(attempt))
             values = {name: evaluate(name, predictions, positive) for name in ("accuracy", case.metric)}

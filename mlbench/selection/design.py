@@ -14,6 +14,7 @@ ALWAYS_CROSS_VALIDATED = 10_000  # rows
 CELLS_A_SECOND = 40_000  # of budget; this sets how many rows of large data the comparison uses
 FEWEST_ROWS = 5_000
 PILOT_SHARE = 1 / 8
+VECTOR_WIDTH = 384  # of a typical encoder
 DOMINANT_SHARE = 0.6
 
 
@@ -46,9 +47,18 @@ def profile(case: Case) -> Profile:
     # With two classes, a fold that lacked one would have no ROC AUC.
     folds = min(splitter.most_folds(splitter.all_rows()), max(2, counts[:2].min()))
     shares = (counts / counts.sum()).tolist()
-    return Profile(
-        len(source.y_train), len(source.y_test), source.X_train.shape[1], shares, int(folds), source.facts
+    columns = (
+        VECTOR_WIDTH if case.features and case.features.name == "pretrained" else source.X_train.shape[1]
     )
+    return Profile(len(source.y_train), len(source.y_test), columns, shares, int(folds), source.facts)
+
+
+def encode_all(case: Case, threads: int) -> None:
+    """Runs in a worker, and leaves a frozen encoder's vectors in its cache."""
+    from mlbench.datasets.load import whole
+    from mlbench.runner.frozen import encoded
+
+    encoded(case, whole(source_of(case)), threads)
 
 
 def pick_metric(data: Profile) -> tuple[str, str]:

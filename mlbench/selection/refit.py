@@ -17,20 +17,20 @@ def refit(job: Job, held_out: list[Result], calibrate: bool, send_back: bool) ->
     from mlbench.runner.calibrate import with_calibration
     from mlbench.runner.checks import source_of
     from mlbench.runner.execute import save
-    from mlbench.runner.trial import Trial
+    from mlbench.runner.frozen import encoded, with_reader
     from mlbench.runner.warm_up import ready
 
     case = job.case
     ready(case, job.threads)
-    data = whole(source_of(case))
-    pipeline = Trial(case, data, job.threads).fit(data.X_train, data.y_train)
+    trial = encoded(case, whole(source_of(case)), job.threads)
+    pipeline = trial.fit(trial.data.X_train, trial.data.y_train)
     stored = [job.store.predictions(record.id) for record in held_out]
     held = [(p.probabilities, p.classes, p.truth) for p in stored if p and p.probabilities is not None]
     if calibrate and held:
         pipeline = with_calibration(pipeline, held, case.metric)  # type: ignore[arg-type]
-    problem = None
+    pipeline, problem = with_reader(trial, pipeline), None
     try:
-        save(job, held_out[-1], case, pipeline)
+        save(job, held_out[-1], trial, pipeline)
     except UserError as error:
         problem = str(error)
     return problem, cloudpickle.dumps(pipeline, pickle.HIGHEST_PROTOCOL) if send_back else b""

@@ -65,7 +65,7 @@ def search(request: Request, supervisor: Supervisor, scratch: Store, say: Callab
     data = supervisor.call(design.profile, jobs[0].without_data().case, job=jobs[0])
     metric, why = (jobs[0].case.metric, "") if "metric" in request.given else design.pick_metric(data)
     rungs = design.rungs(data, jobs[0].case, request.budget)
-    deadline = request.start + request.budget
+    deadline = request.start + request.budget + _encoding_seconds(jobs[0], data, supervisor, say)
     race = Race(
         supervisor, scratch, rungs, data.rows + data.test_rows, request.budget, deadline, _progress(say)
     )
@@ -97,6 +97,18 @@ def search(request: Request, supervisor: Supervisor, scratch: Store, say: Callab
     answer = replace(answer, text=f"{answer.text}\n\n{' '.join(filter(None, method))}")
     _publish(answer, records, store, None if not_saved else held_out[-1])
     return Answer(answer, records, store, pickle.loads(pickled) if pickled else None, not_saved)
+
+
+def _encoding_seconds(
+    job: Job, data: design.Profile, supervisor: Supervisor, say: Callable[[str], None]
+) -> float:
+    """A pretrained encoder's work is done once, before the race and outside its budget."""
+    if not (job.case.features and job.case.features.name == "pretrained"):
+        return 0.0
+    say(f"Encoding {data.rows + data.test_rows:,} rows, unless they are cached. That is outside the budget.")
+    start = time.monotonic()
+    supervisor.call(design.encode_all, job.without_data().case, job.threads, job=job)
+    return time.monotonic() - start
 
 
 def _candidate(job: Job, metric: str, is_named: bool) -> Candidate:

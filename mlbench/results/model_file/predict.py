@@ -4,6 +4,7 @@ import fcntl
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from mlbench.cells.table import column_names
 from mlbench.cells.wording import counted, listing
 from mlbench.datasets.new_rows import NewRows, read_new_rows
 from mlbench.models.common.wrappers import unwrap
+from mlbench.pictures.files import is_picture
 from mlbench.results.model_file.archive import load_model, save_model
 from mlbench.results.model_file.output import columns_to_csv
 from mlbench.schema import UserError
@@ -46,9 +48,7 @@ def predict_file(
         if (probabilities or threshold is not None) and not hasattr(pipeline, "predict_proba"):
             raise UserError(f"this {name} gives no probabilities; train it with calibrate=true")
         rule = None if threshold is None else (_positive_column(pipeline, info), threshold)
-        target = target or info.get("target")
-        classes = getattr(pipeline, "classes_", ())
-        rows = read_new_rows(data_file, pipeline["prepare"], classes=classes, target=target, **reading)
+        rows = new_rows(data_file, pipeline, target=target or info.get("target"), **reading)
         notes = list(rows.notes)
         with _refusals(f"the model cannot take the rows of {data_file.name}"):
             X = pipeline[:-1].transform(rows.X)
@@ -57,12 +57,31 @@ def predict_file(
             known, y = _labels(rows, pipeline.classes_, data_file)
             with _refusals(f"the model cannot learn the rows of {data_file.name}"):
                 notes.append(_learn(pipeline[-1], X[known], y))
+            if isinstance(rows.X, list):
+                reader = pipeline["pictures"]
+                reader.training_files = [*reader.training_files, *compress(rows.X, known)]
         names = [*rows.others, *(name for name, _ in answers)]
         columns = [*rows.others.values(), *(cells for _, cells in answers)]
         write(columns_to_csv(column_names(names, len(names)), columns))
         if learn and len(y):
             save_model(model_file, pipeline, info | {"learned_rows": info.get("learned_rows", 0) + len(y)})
     return notes
+
+
+def new_rows(path: Path, pipeline: Pipeline, **reading: Any) -> NewRows:
+    """A file's rows for the pipeline. For a model of pictures, ``X`` is a list of picture files."""
+    classes = getattr(pipeline, "classes_", ())
+    if "pictures" not in pipeline.named_steps or not (path.is_dir() or is_picture(str(path))):
+        if len(getattr(pipeline[0], "training_files", ())):
+            raise UserError(f"this model takes a picture or a folder of pictures, and {path} is neither")
+        return read_new_rows(path, pipeline["prepare"], classes=classes, **reading)
+    from mlbench.datasets.images import read_new_pictures
+
+    files, names, folders, notes = read_new_pictures(path.absolute())
+    known = {str(label).casefold(): label for label in classes} | {str(label): label for label in classes}
+    labels = [name and known.get(name, known.get(name.casefold(), name)) for name in folders]
+    labelled = np.array(labels, object) if any(folders) else None
+    return NewRows(files, {"file": names}, "the folders", labelled, notes)  # type: ignore[arg-type]
 
 
 @contextmanager
@@ -125,6 +144,8 @@ def _answers(
 
 def _labels(rows: NewRows, classes: np.ndarray, path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Which rows have a label, and those labels."""
+    if rows.labels is None and isinstance(rows.X, list):
+        raise UserError(f"--learn needs the pictures in a folder for each class, inside {path}")
     if rows.labels is None:
         raise UserError(f"--learn finds no column of labels in {path.name}; name it with --target")
     codes, distinct = pd.factorize(rows.labels)

@@ -39,8 +39,8 @@ class ClassIncremental:
         steps = [classes[first : first + size] for first in range(0, len(classes), size)]
         by_class = np.full((len(steps), len(classes)), np.nan)  # [step, class] -> accuracy
         by_step: list[float | None] = []
-        for step, arriving in enumerate(steps):
-            rows = np.flatnonzero(np.isin(data.y_train, arriving))
+        order = [np.flatnonzero(np.isin(data.y_train, arriving)) for arriving in steps]
+        for step, rows in enumerate(order):
             X, y = take(data.X_train, rows), data.y_train[rows]
             with trial.timed(f"step {step + 1}/{len(steps)}") as timer:
                 if step == 0:
@@ -68,7 +68,9 @@ class ClassIncremental:
             "forgetting": forgetting(by_class),
             "learn_one_ms": _learn_one_ms(trial, pipeline, classes),
         }
-        return Outcome(pipeline, trial.answers(predicted), train_seconds, testing.seconds, details)
+        return Outcome(
+            pipeline, trial.answers(predicted), train_seconds, testing.seconds, details, np.concatenate(order)
+        )
 
 
 def forgetting(by_class: np.ndarray) -> float | None:

@@ -1,0 +1,1 @@
+"""Picture files, below both the data sets and the models: finding them, and decoding them."""
