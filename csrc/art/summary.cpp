@@ -19,60 +19,69 @@ struct alignas(64) Feature {
     uint8_t lower[kLanes], upper[kLanes];
 };
 
-// The size of a box's union with each of 64 categories. Returns the smallest.
+// Where a category's bytes lie in its tile. Sums come out for even lanes first, then for odd ones.
+constexpr size_t lane_of(size_t category) {
+    return category % 32 * 2 + ((category % kLanes / 32) ^ (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__));
+}
+
+// The size of a box's union with each of 64 categories, by vectors of kBytes. Returns the smallest.
+template <size_t kBytes>
 [[gnu::always_inline]] inline uint32_t unions(const Feature* tile, const uint8_t* lower, const uint8_t* upper,
                                               size_t width, uint32_t* __restrict sizes) {
-    using Bytes = uint8_t __attribute__((vector_size(32), may_alias));
-    using Words = uint16_t __attribute__((vector_size(32)));
-    std::fill_n(sizes, kLanes, 0);
+    typedef uint8_t Bytes __attribute__((vector_size(kBytes), may_alias));
+    typedef uint16_t Words __attribute__((vector_size(kBytes)));
+    constexpr size_t kParts = kLanes / kBytes;
+    uint32_t least = kUnused;
     for (size_t first = 0; first < width; first += kSpan) {
-        // Each word holds two categories' bytes. Its sum wraps, and is corrected by the sum of the high bytes.
-        Words both[2] = {}, high[2] = {};
+        // A word holds two categories' bytes. Its sum wraps, and the sum of its high bytes sets that right.
+        Words even[kParts] = {}, odd[kParts] = {};
         for (size_t j = first; j < std::min(width, first + kSpan); ++j) {
-            const Bytes low = Bytes{} + lower[j], top = Bytes{} + upper[j];
-            for (int half = 0; half < 2; ++half) {
-                const Bytes u = reinterpret_cast<const Bytes*>(tile[j].lower)[half];
-                const Bytes v = reinterpret_cast<const Bytes*>(tile[j].upper)[half];
-                const Words sides = Words((v > top ? v : top) - (u < low ? u : low));
-                both[half] += sides;
-                high[half] += sides >> 8;
+            const Bytes low = Bytes{} + lower[j], high = Bytes{} + upper[j];
+            for (size_t part = 0; part < kParts; ++part) {
+                const Bytes u = *reinterpret_cast<const Bytes*>(tile[j].lower + part * kBytes);
+                const Bytes v = *reinterpret_cast<const Bytes*>(tile[j].upper + part * kBytes);
+                const Words sides = Words((v > high ? v : high) - (u < low ? u : low));
+                even[part] += sides;
+                odd[part] += sides >> 8;
             }
         }
-        // Even lanes come first in `sizes`, then odd ones: see lane_of.
-        const Words parts[4] = {both[0] - (high[0] << 8), both[1] - (high[1] << 8), high[0], high[1]};
-        uint16_t flat[kLanes];
-        std::memcpy(flat, parts, sizeof flat);
-        for (size_t i = 0; i < kLanes; ++i) sizes[i] += flat[i];
+        for (size_t part = 0; part < kParts; ++part) even[part] -= odd[part] << 8;
+        uint16_t sums[kLanes];
+        std::memcpy(sums, even, kLanes);
+        std::memcpy(sums + kLanes / 2, odd, kLanes);
+        if (first == 0) std::copy_n(sums, kLanes, sizes);
+        else for (size_t i = 0; i < kLanes; ++i) sizes[i] += sums[i];
     }
-    uint32_t least = kUnused;
     for (size_t i = 0; i < kLanes; ++i) least = std::min(least, sizes[i]);
     return least;
 }
 
-constexpr size_t lane_of(size_t slot) {
-    return slot % 32 * 2 + ((slot % kLanes / 32) ^ (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__));
-}
+using Unions = uint32_t (*)(const Feature*, const uint8_t*, const uint8_t*, size_t, uint32_t*);
 
-uint32_t portable_unions(const Feature* tile, const uint8_t* lower, const uint8_t* upper, size_t width,
-                         uint32_t* sizes) {
-    return unions(tile, lower, upper, width, sizes);
-}
+template <class... Args>
+uint32_t portable_unions(Args... args) { return unions<16>(args...); }
 
 #ifdef __x86_64__
-[[gnu::target("avx2")]] uint32_t avx2_unions(const Feature* tile, const uint8_t* lower, const uint8_t* upper,
-                                             size_t width, uint32_t* sizes) {
-    return unions(tile, lower, upper, width, sizes);
-}
+template <class... Args>
+[[gnu::target("avx2")]] uint32_t avx2_unions(Args... args) { return unions<32>(args...); }
+
+template <class... Args>
+[[gnu::target("avx512f,avx512bw")]] uint32_t avx512_unions(Args... args) { return unions<64>(args...); }
 #endif
+
+Unions chosen_unions() {
+#ifdef __x86_64__
+    const std::string name = kernels().name;
+    if (name == "avx512") return avx512_unions;
+    if (name == "avx2") return avx2_unions;
+#endif
+    return portable_unions;
+}
 
 // The categories of one label, in tiles of 64.
 class Categories {
 public:
-    explicit Categories(const ByteBoxes& boxes) : boxes_(boxes), width_(boxes.width) {
-#ifdef __x86_64__
-        if (&kernels() != &kPortable) unions_ = avx2_unions;
-#endif
-    }
+    explicit Categories(const ByteBoxes& boxes) : boxes_(boxes), width_(boxes.width) {}
 
     size_t count() const { return founders_.size(); }
     int32_t founder(size_t category) const { return founders_[category]; }
@@ -86,11 +95,13 @@ public:
             tiles_.insert(tiles_.end(), width_, whole);
         }
         Feature* tile = &tiles_[count() / kLanes * width_];
-        const size_t lane = lane_of(count());
-        for (size_t j = 0; j < width_; ++j) tile[j].lower[lane] = 255, tile[j].upper[lane] = 0;
+        const uint8_t *lower = boxes_.lower + box * width_, *upper = boxes_.upper + box * width_;
+        const size_t lane = lane_of(count()), width = width_;
+        uint32_t size = 0;
+        for (size_t j = 0; j < width; ++j) size += upper[j] - lower[j];
+        for (size_t j = 0; j < width; ++j) tile[j].lower[lane] = lower[j], tile[j].upper[lane] = upper[j];
         founders_.push_back(box);
-        sizes_.push_back(0);
-        grow(count() - 1, box);
+        sizes_.push_back(size);
     }
 
     void grow(size_t category, int32_t box) {
@@ -127,7 +138,7 @@ public:
 private:
     const ByteBoxes& boxes_;
     const size_t width_;
-    decltype(&portable_unions) unions_ = portable_unions;
+    const Unions unions_ = chosen_unions();
     std::vector<Feature> tiles_;
     std::vector<int32_t> founders_;
     std::vector<uint32_t> sizes_;

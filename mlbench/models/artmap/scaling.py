@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlbench.models.common.state import check_array
+
 KNOTS = 25
 REACH = 3.0  # the largest value of ``squash``
 
@@ -19,6 +21,11 @@ def centres_and_scales(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     quartiles = n - 1 - np.count_nonzero(deviations, axis=0) // 4
     scales = deviations[quartiles, np.arange(width)]
     return centres, np.where(scales > 0, scales, scales.max() or 1.0)
+
+
+def two_valued(ordered: np.ndarray) -> np.ndarray:
+    """Which sorted columns hold nothing but their two extremes."""
+    return ((ordered == ordered[0]) | (ordered == ordered[-1])).all(axis=0)
 
 
 def squash(X: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
@@ -57,9 +64,8 @@ class Warp:
                 for column, at in zip(ordered.T, knots.T, strict=True)
             ]
         ) / (2 * n)
-        two_valued = ((knots == knots[0]) | (knots == knots[-1])).all(axis=0)
-        levels = squash(knots, *centres_and_scales(ordered)) + ranks * np.where(two_valued, 2, 3)
-        return cls(knots, levels - levels[KNOTS // 2])
+        levels = squash(knots, *centres_and_scales(ordered)) + ranks * np.where(two_valued(knots), 2, 3)
+        return cls(knots, (levels - levels[KNOTS // 2]) / 2)
 
     @classmethod
     def shared(cls, ordered: np.ndarray) -> "Warp":
@@ -72,6 +78,12 @@ class Warp:
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
         return _interpolate(values, self.levels, self.knots)
+
+    def check(self, width: int) -> None:
+        knots = check_array(self, "knots", "f", (None, width))
+        levels = check_array(self, "levels", "f", knots.shape, -100, 100)
+        if len(knots) < 2 or (np.diff([knots, levels], axis=1) < 0).any():
+            raise ValueError("the features' scales do not rise")
 
 
 def _interpolate(X: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:

@@ -1,9 +1,8 @@
-"""What PrototypeARTMAP and KernelARTMAP share: learning a summary, and a read-out that is fitted to it later."""
+"""What PrototypeARTMAP and KernelARTMAP share: a summary, and a read-out that is fitted to it later."""
 
 from abc import ABC, abstractmethod
-from dataclasses import fields, replace
-from types import SimpleNamespace
-from typing import Any, Self
+from dataclasses import asdict, fields, is_dataclass, replace
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,25 +10,39 @@ from scipy.special import softmax
 from sklearn.utils.validation import check_is_fitted
 
 from mlbench.models import progress
-from mlbench.models.artmap.ridge import Points
 from mlbench.models.artmap.summary import Summary
 from mlbench.models.common.base import Classifier, check_number, count_threads
 from mlbench.models.common.locking import reads, writes
-from mlbench.models.common.state import check_array, check_sizes
+from mlbench.models.common.state import check_sizes
 from mlbench.models.common.threads import blocks, one_blas_thread, parallel_map
 
-BLOCK_ROWS = 512
-KEPT_SHARE = 2 / 3  # of a full summary's categories
+BLOCK_ROWS = 256
+KEPT_SHARE, AIM = 0.85, 0.7  # of a full summary's categories, at most; and of that, about
 LARGEST = 1e300
 
 
-class SummarisedClassifier(Classifier, ABC):
+class Readout(Protocol):
+    """A frozen dataclass of arrays, numbers and such dataclasses."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def logits(self, X: np.ndarray) -> np.ndarray:
+        """Log probabilities, up to a constant for each row. In float64, so that batches do not matter."""
+
+    def check(self, n_classes: int, width: int) -> None:
+        """Refuse stored arrays that do not fit together."""
+
+
+R = TypeVar("R", bound=Readout)
+
+
+class SummarisedClassifier(Classifier, ABC, Generic[R]):
     """Learns rows into a bounded ``Summary``, and predicts with a read-out of that summary alone.
 
-    The summary does not depend on how the rows are cut into batches. A read-out is a namespace of arrays,
-    among them ``classes``: the places in ``classes_`` of the classes that have rows, which are all that it knows.
+    The summary does not depend on how the rows are cut into batches.
     """
 
+    _readout_class: type[R]
     max_categories: int
     random_state: int | None
     n_jobs: int | None
@@ -40,19 +53,11 @@ class SummarisedClassifier(Classifier, ABC):
         tuple[np.ndarray, np.ndarray]
     ]  # batches not yet joined to it, so that one row costs little
     _room: int  # how many more rows may wait
-    _fitted: list[SimpleNamespace]  # the read-out, unless it is out of date
+    _fitted: list[tuple[R, np.ndarray]]  # what _ready gives, unless that is out of date
 
     @abstractmethod
-    def _read_out(self, summary: Summary, random: np.random.Generator) -> dict[str, np.ndarray]:
-        """The arrays that predict, fitted to a summary whose labels run from 0 without gaps."""
-
-    @abstractmethod
-    def _logits(self, readout: SimpleNamespace, X: np.ndarray) -> np.ndarray:
-        """Log probabilities, up to a constant for each row. In float64, so that batches do not matter."""
-
-    @abstractmethod
-    def _check_readout(self, readout: SimpleNamespace) -> None:
-        """Refuse a stored read-out whose arrays do not fit together."""
+    def _read_out(self, summary: Summary, random: np.random.Generator, threads: int) -> R:
+        """Fit the read-out to a summary whose labels run from 0 without gaps."""
 
     def check_params(self) -> None:
         check_number("max_categories", self.max_categories, 2, 10**6, whole=True)
@@ -76,7 +81,7 @@ class SummarisedClassifier(Classifier, ABC):
 
     @writes
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Learn more rows, of any classes. The read-out waits for the next prediction, or for ``catch_up``."""
+        """Learn more rows, of any classes. The read-out waits for the next prediction or ``catch_up``."""
         self.check_params()
         first = not hasattr(self, "classes_")
         rows, labels = self._training_rows(X, y, reset=first)
@@ -105,7 +110,9 @@ class SummarisedClassifier(Classifier, ABC):
         self._join()
         capacity = max(self.max_categories, 2 * len(np.unique(self._summary.labels)))
         if len(self._summary) >= capacity:
-            self._summary = self._summary.coarsened(int(capacity * KEPT_SHARE), count_threads(self.n_jobs))
+            self._summary = self._summary.coarsened(
+                int(capacity * KEPT_SHARE), count_threads(self.n_jobs), AIM
+            )
         self._room = capacity - len(self._summary)
 
     def _join(self) -> None:
@@ -123,29 +130,26 @@ class SummarisedClassifier(Classifier, ABC):
         self._join()
         self._ready()
 
-    def _ready(self) -> SimpleNamespace:
+    def _ready(self) -> tuple[R, np.ndarray]:
+        """The read-out, and the places in ``classes_`` of the classes that it knows: those that have rows."""
         if not hasattr(self, "classes_"):
             check_is_fitted(self, "classes_")
         if not self._fitted:
-            summary = self._whole_summary()
-            classes, labels = np.unique(summary.labels, return_inverse=True)
+            summary, random = self._whole_summary(), np.random.default_rng(self.random_state)
+            places, labels = np.unique(summary.labels, return_inverse=True)
             with one_blas_thread():
-                arrays = self._read_out(
-                    replace(summary, labels=labels), np.random.default_rng(self.random_state)
-                )
-            self._fitted.append(SimpleNamespace(classes=classes, **arrays))  # of two readers, the first wins
+                readout = self._read_out(replace(summary, labels=labels), random, count_threads(self.n_jobs))
+            self._fitted.append((readout, places))  # of two readers at once, the first wins
         return self._fitted[0]
 
     @reads
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Probabilities (n_samples, n_classes). A class that was only declared has none."""
-        rows, readout = self._test_rows(X), self._ready()
-        pieces = parallel_map(
-            lambda block: self._logits(readout, block), blocks(rows, BLOCK_ROWS), self.n_jobs
-        )
+        rows, (readout, places) = self._test_rows(X), self._ready()
+        pieces = parallel_map(readout.logits, blocks(rows, BLOCK_ROWS), self.n_jobs)
         probabilities = np.zeros((len(rows), len(self.classes_)))
         for block, logits in zip(blocks(probabilities, BLOCK_ROWS), pieces, strict=True):
-            block[:, readout.classes] = softmax(logits, axis=1)
+            block[:, places] = softmax(logits, axis=1)
         return probabilities
 
     @reads
@@ -162,24 +166,22 @@ class SummarisedClassifier(Classifier, ABC):
     @reads
     def details_(self) -> dict[str, Any]:
         summary = self._whole_summary()
-        return {"categories": len(summary), "learning_parameters": summary.size}
+        return {"categories": len(summary), "learning_parameters": count_numbers(summary)}
 
     @reads
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         if hasattr(self, "classes_"):
-            summary = self._whole_summary()
-            state["summary"] = {field.name: getattr(summary, field.name) for field in fields(summary)}
-            state["readout"] = dict(vars(self._ready()))
+            state.update(summary=asdict(self._whole_summary()), readout=asdict(self._ready()[0]))
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(
-            {name: value for name, value in state.items() if name not in ("summary", "readout")}
-        )
+        vars(self).update({name: state[name] for name in state.keys() - {"summary", "readout"}})
         if "summary" in state:
-            self._summary, self._waiting, self._room = Summary(**state["summary"]), [], 0
-            self._fitted = [SimpleNamespace(**state["readout"])]
+            self._summary, self._waiting, self._room = _from_dict(Summary, state["summary"]), [], 0
+            self._fitted = [
+                (_from_dict(self._readout_class, state["readout"]), np.unique(self._summary.labels))
+            ]
 
     def check_state(self) -> None:
         """Refuse a stored model whose arrays do not fit together."""
@@ -187,23 +189,24 @@ class SummarisedClassifier(Classifier, ABC):
         n_classes, width = check_sizes(self)
         if not hasattr(self, "_summary"):
             raise ValueError("the model's arrays are missing")
-        self._summary.check(n_classes, width)
-        readout = self._ready()
-        if not np.array_equal(
-            check_array(readout, "classes", "i", (None,)), np.unique(self._whole_summary().labels)
-        ):
-            raise ValueError("the read-out's classes are not those of the summary")
-        knots = check_array(readout, "knots", "f", (None, width))
-        levels = check_array(readout, "levels", "f", knots.shape, -100, 100)
-        if len(knots) < 2 or (np.diff(knots, axis=0) < 0).any() or (np.diff(levels, axis=0) < 0).any():
-            raise ValueError("the features' scales do not rise")
-        self._check_readout(readout)
+        self._whole_summary().check(n_classes, width)
+        readout, places = self._ready()
+        readout.check(len(places), width)
 
 
-def shuffled_points(summary: Summary, random: np.random.Generator) -> Points:
-    """The categories' means in a random order, with counts whose mean is 1."""
-    totals = np.bincount(summary.labels, summary.counts)
-    counts = (summary.counts / summary.counts.mean()).astype(np.float32)
-    return Points(summary.means, summary.labels, counts, totals / totals.sum())[
-        random.permutation(len(summary))
-    ]
+def count_numbers(value: Any) -> int:
+    """How many numbers an array holds, or a dataclass in all its fields."""
+    if is_dataclass(value):
+        return sum(count_numbers(getattr(value, field.name)) for field in fields(value))
+    return int(np.size(value))
+
+
+def _from_dict(kind: Any, stored: Any) -> Any:
+    """The inverse of ``asdict``."""
+    if not is_dataclass(kind):
+        return stored
+    if not isinstance(stored, dict) or stored.keys() != {field.name for field in fields(kind)}:
+        raise ValueError("some of the model's arrays are missing or unknown")
+    return cast(type, kind)(
+        **{field.name: _from_dict(field.type, stored[field.name]) for field in fields(kind)}
+    )

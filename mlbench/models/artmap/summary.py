@@ -7,11 +7,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from mlbench import _core
-from mlbench.models.artmap.scaling import REACH, centres_and_scales, squash, unsquash
+from mlbench.models.artmap.scaling import REACH, centres_and_scales, squash, two_valued, unsquash
 from mlbench.models.common.state import check_array
 
 SAMPLE = 1024  # values kept of each column, for its quantiles
-PROBES = 500  # categories whose nearest neighbours set the vigilance
+PROBES = 256  # categories whose nearest neighbours set the vigilance
 BYTES_PER_UNIT = 127.5 / REACH
 
 
@@ -43,9 +43,20 @@ class Summary:
         return len(self.counts)
 
     @property
-    def size(self) -> int:
-        """How many numbers it holds."""
-        return sum(getattr(self, name).size for name in self.__dataclass_fields__)
+    def n_rows(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def priors(self) -> np.ndarray:
+        """Each class's share of the rows."""
+        return np.bincount(self.labels, self.counts) / self.n_rows
+
+    @property
+    def repeats(self) -> np.ndarray:
+        """The count of each category whose box is a point, and so holds equal rows; 1 for the others."""
+        repeats = self.counts.copy()
+        repeats[np.flatnonzero((self.lower != self.upper).any(axis=1))] = 1
+        return repeats
 
     def with_rows(self, X: np.ndarray, labels: np.ndarray) -> "Summary":
         return replace(
@@ -53,13 +64,13 @@ class Summary:
             means=np.concatenate([self.means, X]),
             counts=np.concatenate([self.counts, np.ones(len(X), np.int64)]),
             labels=np.concatenate([self.labels, labels]),
-            examples=np.concatenate([self.examples, self.counts.sum() + np.arange(len(X))]),
+            examples=np.concatenate([self.examples, self.n_rows + np.arange(len(X))]),
         )
 
     @cached_property
     def ordered(self) -> np.ndarray:
         """``columns``, brought up to date with the newest rows by reservoir sampling. The extremes stay."""
-        old, new, total = self.columns, self.means[len(self.lower) :], self.counts.sum()
+        old, new, total = self.columns, self.means[len(self.lower) :], self.n_rows
         if len(old) + len(new) <= SAMPLE:
             return np.sort(np.concatenate([old, new]), axis=0)
         if not len(new):
@@ -72,15 +83,18 @@ class Summary:
         ordered[-1] = np.vstack([old[-1:], new.max(axis=0)]).max(axis=0)
         return ordered
 
-    def coarsened(self, most: int, threads: int) -> "Summary":
-        """The summary with at most ``most`` categories, or one for each class if that is more."""
+    def coarsened(self, most: int, threads: int, aim: float = 1.0) -> "Summary":
+        """The summary with at most ``most`` categories, or one for each class if that is more.
+
+        Aiming at a share ``aim`` of that number, below 1, takes fewer rounds.
+        """
         most = max(most, np.count_nonzero(np.bincount(self.labels)))
         if len(self) <= most:
             return self
         lower, upper = self._boxes()
         labels, places = self.labels, np.arange(len(self))
         while len(labels) > most:
-            limit = _size_limit(lower, upper, labels, 1 - most / len(labels), threads)
+            limit = _size_limit(lower, upper, labels, 1 - aim * most / len(labels), threads)
             founders, lower, upper = _core.summarise(lower, upper, labels, limit, threads)
             kept, merged = np.unique(founders, return_inverse=True)
             lower, upper, labels, places = lower[kept], upper[kept], labels[kept], merged[places]
@@ -90,15 +104,34 @@ class Summary:
         founders = np.unique(places, return_index=True)[1]
         return Summary(means, counts, labels, self.examples[founders], lower, upper, self.ordered)
 
-    def deviations(self) -> np.ndarray:
-        """About how far each category's rows lie from its mean in each feature, judged from its box."""
-        deviations = np.zeros_like(self.means)
-        if boxed := len(self.lower):
-            values = self._byte_values().clip(self.columns[0], self.columns[-1]).astype(self.means.dtype)
-            sides = _look_up(values, self.upper) - _look_up(values, self.lower)
-            # The expected range of n normal values is close to 1.4 + 0.8 ln n of their deviations.
-            deviations[:boxed] = sides / (1.4 + 0.8 * np.log(self.counts[:boxed, None]))
-        return deviations
+    def without(self, categories: np.ndarray) -> "Summary":
+        kept = np.delete(np.arange(len(self)), categories)
+        boxed = kept[kept < len(self.lower)]
+        parts = (part[kept] for part in (self.means, self.counts, self.labels, self.examples))
+        return Summary(*parts, self.lower[boxed], self.upper[boxed], self.columns)
+
+    def draw(self, most: int, random: np.random.Generator) -> np.ndarray:
+        """The categories of a shuffled sample of the rows."""
+        rows = random.choice(self.n_rows, min(most, self.n_rows), replace=False)
+        return np.cumsum(self.counts).searchsorted(rows, "right")
+
+    def rows_like(self, categories: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """A made-up row for each of these categories, about as far from its mean as its real rows were.
+
+        Means are tidier than rows, so a model that was judged on them would be too sure of itself.
+        """
+        rows = self.means[categories]
+        if len(merged := np.flatnonzero(self.counts[categories] > 1)):
+            boxes, values = categories[merged], self._byte_values().astype(rows.dtype)
+            means = rows[merged]
+            below = (means - _look_up(values, self.lower[boxes])).clip(0)
+            above = (_look_up(values, self.upper[boxes]) - means).clip(0)
+            # Each feature steps towards one side of the box, with the odds that keep its mean.
+            steps = np.where(random.random(means.shape, np.float32) * (below + above) < below, above, -below)
+            # n normal values span about 1.4 + 0.8 ln n deviations. Two-valued features go all the way.
+            lengths = 2 / (1.4 + 0.8 * np.log(self.counts[boxes, None], dtype=np.float32))
+            rows[merged] += steps * np.where(two_valued(self.columns), 1, lengths)
+        return rows
 
     def check(self, n_classes: int, width: int) -> None:
         """Refuse stored arrays that do not fit together."""
@@ -116,7 +149,7 @@ class Summary:
     def _byte_values(self) -> np.ndarray:
         """What each byte stands for in each feature: (256, n_features)."""
         squashed = (np.arange(256)[:, None] - 127.5) / BYTES_PER_UNIT * (255 / 256)
-        return unsquash(squashed, *centres_and_scales(self.columns))
+        return unsquash(squashed, *centres_and_scales(self.columns)).clip(self.columns[0], self.columns[-1])
 
     def _boxes(self) -> tuple[np.ndarray, np.ndarray]:
         """Every category's corners, as bytes on the scale of ``ordered``."""
@@ -132,7 +165,7 @@ class Summary:
         points = to_bytes(self.means[len(self.lower) :])
         if not len(self.lower):
             return points, points
-        table = to_bytes(self._byte_values().clip(self.columns[0], self.columns[-1]))
+        table = to_bytes(self._byte_values())
         lower, upper = (np.concatenate([_look_up(table, old), points]) for old in (self.lower, self.upper))
         return lower, upper
 
@@ -147,4 +180,4 @@ def _size_limit(lower: np.ndarray, upper: np.ndarray, labels: np.ndarray, excess
     sizes = _core.smallest_unions(lower, upper, labels, 1 + len(labels) // PROBES, threads)
     if sizes.max() < 0:  # only boxes that are alone in their class were probed
         sizes = _core.smallest_unions(lower, upper, labels, 1, threads)
-    return int(np.quantile(sizes[sizes >= 0], min(1.6 * excess + 0.02, 0.9), method="higher"))
+    return int(np.quantile(sizes[sizes >= 0], min(1.8 * excess + 0.03, 0.95), method="higher"))
