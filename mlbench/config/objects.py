@@ -74,7 +74,7 @@ class Estimator:
         shown = {
             key: _described(value)
             for key, value in _settings(estimator).items()
-            if repr(value) != repr(defaults[key].default if key in defaults else None)
+            if repr(value) not in ([repr(defaults[key].default)] if key in defaults else ["None", "nan"])
         }
         return Component(self.name, self.target, shown | changes, pickled)
 
