@@ -29,6 +29,7 @@ MEASURING_CODE = (
     "_core*.so",
     "datasets/**/*.py",
     "models/**/*.py",
+    "pictures/*.py",
     "runner/**/*.py",
     "results/metrics.py",
     "results/scores.py",

@@ -7,7 +7,7 @@ import pickle
 import shutil
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -97,12 +97,12 @@ class Supervisor:
             for job, following in zip_longest(jobs, jobs[1:]):
                 with ExitStack() as stack:
                     run = stack.enter_context(self._begin(job))
-                    if ended:
-                        before, ended = ended, None
-                        with before:
+                    before, ended = ended, None
+                    with before or nullcontext():  # its process has been dying meanwhile
+                        if before:
                             yield before.save()
-                    if following:
-                        self._servers.fork_ahead(following)
+                        if following:
+                            self._servers.fork_ahead(following)
                     run.follow(watcher, self._has_company)
                     ended = run
                     stack.pop_all()

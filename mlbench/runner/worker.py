@@ -57,7 +57,7 @@ def load_case(case: Case) -> bool:
     """
     from mlbench.runner.build import resolve
     from mlbench.runner.provenance import targets
-    from mlbench.runner.warm_up import uses_gpu
+    from mlbench.runner.warm_up import uses_gpu, warm_up
 
     on_gpu = False
     with _importing(), suppress(Exception):  # the checks say what is wrong
@@ -65,9 +65,7 @@ def load_case(case: Case) -> bool:
             case.model.payload.load()
         for target in (*targets(case.model, case.features, case.protocol), *case.meta.probes):
             resolve(target)
-        if "torch" in sys.modules:
-            torch = sys.modules["torch"]
-            torch.optim.SGD([torch.zeros(1)])  # the first optimiser imports much more of torch
+        warm_up()
         on_gpu = uses_gpu(case)
     if not (pid := os.fork()):  # OpenBLAS stops its threads at a fork, and starts them again when needed
         os._exit(0)
