@@ -25,7 +25,6 @@ from mlbench.config.compose import composing
 from mlbench.config.overrides import quoted
 from mlbench.runner.job import LOG_FILE, Job
 from mlbench.runner.process import extend_path, log_to
-from mlbench.runner.provenance import outside_version
 from mlbench.runner.supervisor import Supervisor
 from mlbench.schema import Result, Status, UserError
 
@@ -70,9 +69,10 @@ def task(folder: Path, number: int) -> Result:
     job = _job(folder, number)
     run = job.store.new_run(job.identity)
     atomic.write(folder / f"{number}.run", run.name)
-    if outside_version(job.case.model, job.case.features) != job.model_version:
-        cause = "the model's code here is not what it was when the sweep began"
-        return _report(folder, _record_loss(folder, number, "failed", cause))
+    try:
+        job.check_code()
+    except UserError as error:
+        return _report(folder, _record_loss(folder, number, "failed", str(error)))
     return _report(folder, _supervisor().run(job, folder=run))
 
 

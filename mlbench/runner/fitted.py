@@ -42,6 +42,7 @@ def fitted(case: Case, results_dir: Path, watcher: Watcher | None = None) -> tup
     """
     from mlbench.datasets.load import load
     from mlbench.results.model_file import load_model
+    from mlbench.runner.frozen import encoded
 
     unsaved: list[Pipeline] = []
     record = recorded(replace(case, save_model=True, refit=False), results_dir, watcher, unsaved.append)
@@ -51,4 +52,5 @@ def fitted(case: Case, results_dir: Path, watcher: Watcher | None = None) -> tup
     if NOT_SAVED in record.details and not unsaved:
         raise UserError(f"{record.model} can be neither pickled nor saved: {record.details[NOT_SAVED]}")
     pipeline = unsaved[0] if unsaved else load_model(Store(results_dir).folder(record.id) / MODEL_FILE)[0]
-    return pipeline, load(case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate), record
+    data = load(case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
+    return pipeline, encoded(case, data, threads=record.threads or 1).data, record

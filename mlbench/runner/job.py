@@ -50,6 +50,11 @@ class Job:
             case, folder, config or asdict(case), resume, typed, source, identity, version, origin or {}
         )
 
+    def check_code(self) -> None:
+        """For a process that imports the model later than the sweep began, or on another machine."""
+        if provenance.outside_version(self.case.model, self.case.features) != self.model_version:
+            raise UserError("the model's code is not what it was when the sweep began: run it again")
+
     def without_data(self) -> Self:
         """For a worker that needs no copy of a DataFrame which was given as the data set."""
         data = self.case.dataset

@@ -21,6 +21,9 @@ if TYPE_CHECKING:
     from mlbench.runner.sources import Source
 
 
+_preloaded = False  # whether this process, or the server that it is a fork of, has imported a case's model
+
+
 @contextmanager
 def _importing() -> Iterator[None]:
     """A collection would slow the imports, and later go through the libraries' objects while a timer runs."""
@@ -59,7 +62,8 @@ def load_case(case: Case) -> bool:
     from mlbench.runner.provenance import targets
     from mlbench.runner.warm_up import uses_gpu, warm_up
 
-    on_gpu = False
+    global _preloaded
+    _preloaded, on_gpu = True, False
     with _importing(), suppress(Exception):  # the checks say what is wrong
         if case.model.payload:
             case.model.payload.load()
@@ -93,6 +97,8 @@ def run(job: "Job", record: Result, source: "Source", keep: bool) -> tuple[Resul
 
     folder = job.store.folder(record.id)
     process.log_to(folder / LOG_FILE)
+    if not _preloaded:
+        job.check_code()
     sources.use(source)
     kept: list[Any] = []
     meter = Meter()

@@ -1,7 +1,9 @@
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
+import mlbench
 from mlbench.config.plan import plan_command
 from mlbench.schema import UserError
 
@@ -55,6 +57,15 @@ def test_a_list_gives_each_its_own_name_and_options(cli):
 def test_tables_with_one_stem_keep_their_endings(cli):
     table("tables/a.csv"), table("tables/a.txt"), table("tables/b.1.csv")
     assert {case.dataset.name for case in cases("suite=tables")} == {"a.csv", "a.txt", "b.1"}
+
+
+def test_a_folder_of_pictures_is_a_data_set_too(cli):
+    for number in range(20):
+        Path(f"mixed/shades/{number % 2}").mkdir(parents=True, exist_ok=True)
+        Image.new("L", (8, 8), number % 2 * 200 + number).save(f"mixed/shades/{number % 2}/{number}.png")
+    table("mixed/birds.csv")
+    results = mlbench.run("tree", overrides={"suite": "mixed", "dataset.folds": 2})
+    assert [(r.dataset, r.accuracy) for r in results.records] == [("birds", 1)] * 2 + [("shades", 1)] * 2
 
 
 def test_cc18_has_72_data_sets():

@@ -55,7 +55,12 @@ def test_a_module_that_starts_threads_is_not_forked(supervisor, jobs, tmp_path):
         "class Toy(toy_models.Toy):\n    def fit(self, X, y):\n"
         "        return pool.submit(super().fit, X, y).result(timeout=20)\n"
     )
-    assert supervisor.run(*jobs("model._target_=pooled.Toy")).status == "ok"
+    [job] = jobs("model._target_=pooled.Toy")
+    assert supervisor.run(job).status == "ok"
+    (tmp_path / "pooled.py").write_text(
+        "from toy_models import Toy\n"
+    )  # which a new interpreter would import
+    assert "code is not what it was" in supervisor.run(job).error
 
 
 def test_the_thread_limit_reaches_every_pool(supervisor, jobs):
