@@ -125,3 +125,10 @@ def test_a_stream_must_beat_the_better_of_its_baselines(store):
     add(store, "online", protocol="stream", n_train=100)
     assert len(rows(store.records(), store)) == 1
     assert rows(store.records(), store)[0].rows[0].points("stream.accuracy_by_window") == {100: 0.8}
+
+
+def test_an_encoders_costs_stand_apart_from_the_models(store):
+    costs = {"encoder_seconds": 42.0, "encoder_parameters": 22_000_000, "encoder_bytes": 88_000_000}
+    add(store, details={"encoder": "some/encoder", **costs})
+    assert "1,000 1.00 s 500 ms" in words(store)
+    assert words(store).endswith("m some/encoder 42.0 s 22.0M 88.0M")
