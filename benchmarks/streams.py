@@ -162,14 +162,14 @@ def generated() -> Iterator[tuple[str, Rows]]:
 
 
 def _ten_million_rows() -> Iterator[Score]:
-    """Each million's time is that of its quickest tenth, which other work on the machine disturbs least."""
+    """Each million's CPU time is that of its quickest tenth, which other work on the machine disturbs least."""
     random, model = np.random.default_rng(1), StreamingARTMAP()
     seconds, sizes, resident = [], [], []
     for _ in range(100):
         X, y = concepts(random, np.arange(100_000) // 20_000)
-        start = time.perf_counter()
+        start = time.process_time()
         model.test_then_train(X, y)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
         sizes.append(len(pickle.dumps(model)))
         resident.append(int(Path("/proc/self/statm").read_text().split()[1]))
     for name, growth in (
