@@ -1,7 +1,7 @@
-"""Redraws the pictures in docs/figures/: ``python docs/gallery.py RESULTS_DIR [KEY=VALUE ...]``.
+"""Redraws pictures in docs/figures/: ``python docs/gallery.py RESULTS_DIR [NAME ...] [KEY=VALUE ...]``.
 
-RESULTS_DIR gives its records and saved models, and is left as it is: whatever else the figures need is run in
-a temporary folder.
+NAME is a picture's name without its ending; with none, all are drawn. RESULTS_DIR gives its records and saved
+models, and is left as it is: whatever else the figures need is run in a temporary folder.
 """
 
 import sys
@@ -21,6 +21,11 @@ COMMANDS = {
     "confusion.png": "plot confusion dataset=mnist model=bayes,kmeans",
     "learning_curves.png": "plot learning_curves dataset=mnist model=sigmoid",
     "pareto.png": "plot pareto dataset=mnist",
+    **{
+        f"{name}.png": f"plot {name} dataset=circle_in_square dataset.train_size=60 model=bayes,forest,svm,tree"
+        for name in ("roc", "precision_recall", "calibration")
+    },
+    "explain_shap.png": "explain --index 0 model=svm dataset=iris",
     "explain_image.png": "explain --index 8 model=artmap dataset=mnist",
     "explain_table.png": "explain --index 0 model=artmap dataset=iris",
 }
@@ -45,21 +50,29 @@ def small(image: Image.Image, scale: float, colours: int) -> Image.Image:
     return few_colours(image.resize(size, Image.Resampling.HAMMING), colours)
 
 
-def main(results_dir: str, *overrides: str) -> int:
+def main(results_dir: str, *words: str) -> int:
+    names, overrides = [w for w in words if "=" not in w], [w for w in words if "=" in w]
+    chosen = [file for file in COMMANDS if not names or Path(file).stem in names]
+    if len(chosen) < len(names):
+        sys.exit(f"The names are {', '.join(Path(file).stem for file in COMMANDS)}")
+    failed = []
     with TemporaryDirectory() as scratch:
         (runs := Path(scratch, "runs")).mkdir()
         for run in Path(results_dir, "runs").resolve().iterdir():
             (runs / run.name).symlink_to(run)
         # The sweep of ρ comes last, or its rows would crowd the other charts.
-        for file, command in sorted(COMMANDS.items(), key=lambda item: item[0] == "vigilance.png"):
+        for file in sorted(chosen, key=lambda file: file == "vigilance.png"):
             if file == "vigilance.png":
                 mlbench(["run", "experiment=vigilance", *overrides, f"results_dir={scratch}"])
             drawn = Path(scratch, file)
-            if status := mlbench([*command.split(), *overrides, f"results_dir={scratch}", "-o", str(drawn)]):
-                return status
-            shrink(drawn, GALLERY / file)
-    return 0
+            if mlbench([*COMMANDS[file].split(), *overrides, f"results_dir={scratch}", "-o", str(drawn)]):
+                failed.append(file)
+            else:
+                shrink(drawn, GALLERY / file)
+    if failed:
+        print(f"Not redrawn: {', '.join(failed)}", file=sys.stderr)
+    return int(bool(failed))
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)
+    sys.exit(main(*sys.argv[1:]) if len(sys.argv) > 1 else __doc__)

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.inspection import permutation_importance
 
 from mlbench.figures.explain import picture
@@ -193,10 +194,9 @@ def test_real_messages_are_shown_as_text_while_their_file_is_unchanged(cli):
     pd.DataFrame({"text": texts, "kind": kinds}).to_csv("sms.csv", index=False)
     Path("new.csv").write_text("text\nprize for the week\n")
     data = "dataset=file", "dataset.path=sms.csv", "dataset.target=kind", "dataset.text=[text]"
-    cli("run", "-m", "model=nn_euclidean,logistic", *data, "save_model=true", "refit=true")
-    nearest, logistic = sorted(
-        Path("results/runs").iterdir(), key=lambda run: b"logistic" in (run / "model.mlbench").read_bytes()
-    )
+    for model in ("nn_euclidean", "logistic"):
+        cli("run", f"model={model}", *data, "save_model=true", "refit=true", f"results_dir={model}")
+    [nearest], [logistic] = Path("nn_euclidean/runs").iterdir(), Path("logistic/runs").iterdir()
     row = "--rows", "new.csv", "--index", 0
     status, out, _ = cli("explain", "--model", nearest, *row, "-o", "why.svg")
     numbers = [int(number) for number in re.findall(r"training row (\d+)", out)]
@@ -219,3 +219,22 @@ def test_a_class_that_cannot_be_saved_is_explained_and_drawn(cli, monkeypatch):
     assert cli("plot", "boundaries", "dataset.test_size=20", *mine, "-o", "b.svg")[0] == 0
     assert " boxes" in Path("b.svg").read_text()
     assert cli("plot", "prototypes", "dataset.train_size=40", "dataset.test_size=9", *mine)[0] == 0
+
+
+def test_the_real_pictures_are_shown_from_overrides_and_from_a_saved_model(cli):
+    rng = np.random.default_rng(0)
+    for name in [f"all/{kind}/{i}.png" for kind in ("red", "blue") for i in range(10)] + ["new/red/it.png"]:
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        blocks = rng.integers(0, 150, (4, 4, 3)) + ([100, 0, 0] if "red" in name else [0, 0, 100])
+        Image.fromarray(blocks.astype(np.uint8)).resize((200, 200)).save(name)
+    out = cli(
+        "explain", "--index", 0, "model=nn_euclidean", "dataset=images", "dataset.path=all", "-o", "a.svg"
+    )[1]
+    assert re.search(r"sample 0 of all \((red|blue)/\d.png\)", out)
+    [folder] = Path("results/runs").iterdir()
+    out = cli("explain", "--model", folder, "--rows", "new", "--id", "it.png")[1]
+    assert "(red/it.png): nn_euclidean says red, which is right" in words(out)
+    nearest = re.search(r"Winner +(red/\d.png)", out)[1]
+    sheet = picture.draw(Account(from_files(folder, Path("new")), 0)).axes[1].images[0].get_array()
+    with Image.open(f"all/{nearest}") as image:
+        assert np.allclose(255 * sheet[14:-14, 14:-14], image)

@@ -57,8 +57,9 @@ def test_a_calibrated_model_lies_on_the_diagonal(drawn, add, classes):
     assert true == pytest.approx(given, abs=0.06)
 
 
-def test_pareto_puts_a_lower_loss_higher_and_draws_the_baseline(drawn, add, tmp_path):
-    for model, skill, seconds in (("quick", 0.5, 1), ("beaten", 0.3, 5), ("slow", 1.0, 100)):
+@pytest.mark.parametrize("best", [1.0, 4.0], ids=["linear", "logarithmic"])
+def test_pareto_puts_a_lower_loss_higher_and_draws_the_baseline(drawn, add, tmp_path, best):
+    for model, skill, seconds in (("quick", 0.5, 1), ("beaten", 0.3, 5), ("slow", best, 100)):
         add(model, skill, seconds=seconds, metric="log_loss")
     quick, _, slow = sorted(Store(tmp_path).records(), key=lambda record: record.train_seconds)
     ax = drawn("pareto").axes[0]

@@ -43,7 +43,7 @@ def draw_curves(
             x, y = curve(runs := _runs(row))
             name = f" {numbers.format_of(metric)(row.mean(metric))}  {wrap(text(row.label, 64), 32)}"
             marks = (0.03 * (i % 7), 0.21) if len(x) > 20 else None  # staggered, so that none hides another
-            ax.plot(x, y, label=name, markevery=marks, zorder=3 - i / 100, **series(i))
+            ax.plot(x, y, label=name, markevery=marks, zorder=3 - i / 100, **series(group.rows.index(row)))
         ax.plot([0, 1], guide[1](runs[0]), color=MUTED, linestyle=":", label=f" {guide[0]}")
         positive = group.record.positive
         about = f"; positive class: {text(positive)}" if positive else ""

@@ -24,7 +24,7 @@ class Answer:
     """The pipeline's ``label`` for row ``index`` and, if it gives probabilities, its ``chance``."""
 
     def __init__(self, subject: Subject, index: int) -> None:
-        self.subject, self.index, self.row = subject, index, subject.row(index)
+        self.subject, self.index, self.row = subject, index, subject.rows([index])
         self.inputs, step = subject.inputs(self.row), subject.pipeline[-1]
         self.label = np.ravel(step.predict(self.inputs)).tolist()[0]
         self.chance: float | None = None
@@ -87,7 +87,7 @@ class Account(Answer):
     def describe(self, reference: Reference) -> str:
         """A reference in one sentence, with the training rows behind it."""
         data, at_hand = self.subject.training, self.subject.training_rows(reference.rows)
-        rows = source_rows(data, at_hand).tolist() if data else []
+        rows = source_rows(data, at_hand).tolist() if data and not self.subject.training_files else []
         value = f"of class {reference.label}; {reference.measure} {in_full(reference.value)}"
         if reference.kind == "training row":
             return f"training row {rows[0]}, {value}" if rows else f"a training row {value}"

@@ -37,7 +37,10 @@ class Attribution:
         return "+" * bool(part > 0) + in_full(part, 3)
 
 
-def attribute(answer: Answer) -> Attribution:
+def attribute(answer: Answer) -> Attribution | None:
+    """None for a picture encoder's vectors, whose parts would mean nothing to a reader."""
+    if answer.subject.encodes_pictures:
+        return None
     is_additive = hasattr(answer.subject.model, "eval_terms") and not answer.subject.computed
     return _terms(answer) if is_additive else _shap(answer)
 
@@ -153,8 +156,8 @@ def _pool(answer: Answer, most: int) -> tuple[Any, str]:
     subject, row, prepare = answer.subject, answer.row, answer.subject.prepare
     data = subject.training
     if subject.image_shape or prepare.bounds is not None:
-        if data:
-            mean = np.asarray(data.X_train[:2000]).mean(axis=0, keepdims=True)
+        if (seen := subject.training_sample(2000)[1]) is not None:
+            mean = np.asarray(seen).mean(axis=0, keepdims=True)
             return np.vstack([row, mean]).astype(np.asarray(row).dtype), "the mean training picture"
         blank = np.full(row.shape, prepare.bounds[0] if prepare.bounds else 0)
         return np.vstack([row, blank]).astype(np.asarray(row).dtype), "a blank picture"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from mlbench.figures.explain import text
 from mlbench.figures.explain.account import Account, Answer
 from mlbench.figures.explain.attribution import attribute
-from mlbench.figures.explain.examples import similar_rows
+from mlbench.figures.explain.examples import similar_examples
 from mlbench.figures.explain.overview import Overview
 from mlbench.figures.explain.subject import Subject, check_index
 
@@ -28,7 +28,7 @@ def explain_row(subject: Subject, index: int, width: int) -> Explained:
         account = Account(subject, index)
         return Explained(text.page(text.account_blocks(account), width), lambda: _pictures().draw(account))
     answer = Answer(subject, index)
-    found = answer, attribute(answer), similar_rows(answer)
+    found = answer, attribute(answer), similar_examples(answer)
     page = text.page(text.attribution_blocks(*found), width)
     return Explained(page, lambda: _pictures().draw_attribution(*found))
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.inspection import permutation_importance
 
-from mlbench.datasets.splits import take
 from mlbench.figures.explain.attribution import spread_over_classes
 from mlbench.figures.explain.mixing import mix, parts_of
 from mlbench.figures.explain.subject import Subject
@@ -37,6 +36,10 @@ class Importance:
 
 def importance(subject: Subject) -> Importance:
     """Raises Unsupported where the rows cannot show it."""
+    if subject.encodes_pictures:
+        raise Unsupported(
+            "permutation importance needs columns or pixels, and an encoder's vectors are neither"
+        )
     if subject.X is None or len(subject.X) < FEWEST_ROWS:
         raise Unsupported(f"permutation importance needs --rows with at least {FEWEST_ROWS} rows")
     names, owners = parts_of(subject)
@@ -49,9 +52,9 @@ def importance(subject: Subject) -> Importance:
     if has_labels := len(rows) >= FEWEST_ROWS:
         truth = np.array(subject.y[rows].tolist())
         chosen = spread_over_classes(truth, count)
-        pool, truth, metric = take(subject.X, rows[chosen]), truth[chosen], named(subject.metric)
+        pool, truth, metric = subject.rows(rows[chosen]), truth[chosen], named(subject.metric)
     else:
-        pool = take(subject.X, spread_over_classes(np.zeros(len(subject.X)), count))
+        pool = subject.rows(spread_over_classes(np.zeros(len(subject.X)), count))
         truth, metric = np.ravel(step.predict(subject.inputs(pool))), METRICS["accuracy"]
 
     def score(rows: Any) -> float | None:

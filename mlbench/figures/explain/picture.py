@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from PIL import Image, ImageOps
 
-from mlbench.datasets.splits import take
-from mlbench.figures.drawing.images import montage, signed
+from mlbench.figures.drawing.images import montage, rgb, signed
 from mlbench.figures.drawing.style import INK, MUTED, RULE, canvas, dot, percent, text, wrap
 from mlbench.figures.drawing.tables import LINE as TABLE_LINE
 from mlbench.figures.drawing.tables import paint, widths
@@ -17,10 +17,12 @@ from mlbench.figures.explain import examples
 from mlbench.figures.explain.account import Account, Answer, largest
 from mlbench.figures.explain.attribution import Attribution
 from mlbench.figures.explain.columns import Column, in_full
+from mlbench.figures.explain.examples import Example
 from mlbench.figures.explain.mixing import parts_of
 from mlbench.figures.explain.overview import Overview
-from mlbench.figures.explain.subject import Subject
+from mlbench.figures.explain.subject import Subject, short_name
 from mlbench.figures.explain.text import MOST_IMPORTANT, SIMILAR, prototype_table
+from mlbench.pictures.decode import open_picture
 from mlbench.report import numbers
 from mlbench.report.palette import colour
 from mlbench.results.metrics import METRICS
@@ -28,6 +30,7 @@ from mlbench.schema import Reference
 
 WIDTH, SLOTS, LINE = 8.4, 6, 118  # inches, images in a strip, characters in a line
 MOST_STEPS, MOST_PROTOTYPES, RANGE_ROWS = 30, 200, 5000
+SIDE = 200  # pixels of a photograph
 FOR, AGAINST = colour(1), colour(0)
 Strip = tuple[float, Callable[[SubFigure], None]]  # a height in inches, and what fills it
 Captioned = list[tuple[np.ndarray, str]]
@@ -50,14 +53,14 @@ def draw(account: Account) -> Figure:
     return _sheet(account.headline(), strips, account.remarks())
 
 
-def draw_attribution(answer: Answer, found: Attribution | None, similar: list[int]) -> Figure:
+def draw_attribution(answer: Answer, found: Attribution | None, similar: list[Example]) -> Figure:
     subject, strips = answer.subject, []
     if examples.has_pictures(subject):
-        shown = [(examples.pictures(subject, answer.row)[0], "the sample")]
+        shown = _sample(answer)
         if found:
             shown.append((_heat(subject, found.parts), f"red: for {text(answer.label, 12)}\nblue: against"))
         strips.append(_images(found.caption if found else "", shown))
-        strips += [_images(SIMILAR, _training_images(subject, similar, classes=True))] * bool(similar)
+        strips += [_images(SIMILAR, _captioned(subject, similar, classes=True))] * bool(similar)
     else:
         strips += [_words([f"Sample: {words}"])] if (words := examples.message(subject, answer.row)) else []
         if found:
@@ -70,7 +73,7 @@ def draw_attribution(answer: Answer, found: Attribution | None, similar: list[in
                 for i in largest(found.parts)
             ]
             strips.append(_bars(found.caption, bars, fractions=found.unit == "probability"))
-        strips += [_words([f"{SIMILAR}:", *_messages(subject, similar, len(similar))])] * bool(similar)
+        strips += [_words([f"{SIMILAR}:", *_messages(subject, similar)])] * bool(similar)
     return _sheet(answer.headline(), strips, answer.remarks() + ([found.note] if found else []))
 
 
@@ -124,16 +127,18 @@ def _words(paragraphs: list[str]) -> Strip:
     return 0.2 * len(words.splitlines()) + 0.15, fill
 
 
-def _messages(subject: Subject, rows: Any, most: int) -> list[str]:
-    found = examples.training_examples(subject, rows, most * examples.has_messages(subject))
-    return [f"– row {number}, {label}: {examples.message(subject, row)}" for number, label, row in found]
+def _messages(subject: Subject, found: list[Example]) -> list[str]:
+    return [f"– row {each.number}, {each.label}: {each.content(subject)}" for each in found]
 
 
 def _references(account: Account) -> Strip:
     subject, sample = account.subject, examples.message(account.subject, account.row)
     lines = [f"Sample: {sample}"] * bool(sample)
     for role, reference in account.references.items():
-        lines += [f"{role}: {account.describe(reference)}", *_messages(subject, reference.rows, 3)]
+        lines += [
+            f"{role}: {account.describe(reference)}",
+            *_messages(subject, examples.training_examples(subject, reference.rows, 3 * bool(sample))),
+        ]
     voters = [voter for voter in account.why.neighbors[:10] if voter.kind != "prototype"]
     return _words(lines + [f"Vote {i}: {account.describe(voter)}" for i, voter in enumerate(voters, 1)])
 
@@ -173,8 +178,8 @@ def _heat(subject: Subject, values: np.ndarray) -> np.ndarray:
 def _image_strips(account: Account) -> list[Strip]:
     """The sample, then each reference and the voters, with real training images."""
     subject, why = account.subject, account.why
-    [sample] = examples.pictures(subject, account.row)
-    first = [(sample, "the sample")]
+    first = _sample(account)
+    sample = first[-1][0]
     if account.parts is not None and why.rival and subject.image_shape:
         parts = signed(account.parts.reshape(*subject.image_shape[:2], -1).sum(axis=2))
         first.append((parts, f"red: for {text(why.label, 12)}\nblue: for {text(why.rival.label, 12)}"))
@@ -192,11 +197,48 @@ def _image_strips(account: Account) -> list[Strip]:
     return strips
 
 
-def _training_images(subject: Subject, rows: Any, most: int = SLOTS, classes: bool = False) -> Captioned:
+def _pixels(subject: Subject, rows: Any) -> list[np.ndarray]:
+    assert subject.image_shape
+    return list(rgb(rows, subject.image_shape, subject.prepare.bounds or (np.min(rows), np.max(rows))))
+
+
+def _photograph(file: str) -> np.ndarray:
+    return np.asarray(ImageOps.fit(open_picture(file, SIDE), (SIDE, SIDE))) / 255
+
+
+def _one_size(images: list[np.ndarray], side: int = 0) -> list[np.ndarray]:
+    """Beside a photograph, a picture of few pixels is enlarged."""
+    if not side and len({image.shape for image in images}) == 1:
+        return images
+    resized = (
+        Image.fromarray(np.uint8(255 * each)).resize((SIDE, SIDE), Image.Resampling.NEAREST)
+        for each in images
+    )
+    return [np.asarray(image) / 255 for image in resized]
+
+
+def _sample(answer: Answer) -> Captioned:
+    subject = answer.subject
+    if not subject.files:
+        return [(_pixels(subject, answer.row)[0], "the sample")]
+    seen = [(_pixels(subject, answer.row)[0], "as the model sees it")] if subject.image_shape else []
+    return [(_photograph(subject.files[answer.index]), "the sample"), *seen]
+
+
+def _captioned(subject: Subject, found: list[Example], classes: bool = False) -> Captioned:
     return [
-        (examples.pictures(subject, row)[0], f"row {number}" + f"\nclass {text(label, 12)}" * classes)
-        for number, label, row in examples.training_examples(subject, rows, most)
+        (_photograph(each.file), "\n".join(text(part, 18) for part in short_name(each.file).split("/")))
+        if each.file
+        else (
+            _pixels(subject, each.row)[0],
+            f"row {each.number}" + f"\nclass {text(each.label, 12)}" * classes,
+        )
+        for each in found
     ]
+
+
+def _training_images(subject: Subject, rows: Any, most: int = SLOTS, classes: bool = False) -> Captioned:
+    return _captioned(subject, examples.training_examples(subject, rows, most), classes)
 
 
 def _behind(subject: Subject, reference: Reference) -> Captioned:
@@ -205,7 +247,7 @@ def _behind(subject: Subject, reference: Reference) -> Captioned:
     if not subject.computed and reference.lower is not None and len(rows) != 1:
         corners = subject.prepare.to_user_units([reference.lower, reference.upper])
         names = ["its centre"] if (corners[0] == corners[1]).all() else ["lower corner", "upper corner"]
-        shown = list(zip(examples.pictures(subject, corners), names, strict=False))
+        shown = list(zip(_pixels(subject, corners), names, strict=False))
     return shown + _training_images(subject, rows, SLOTS - len(shown))
 
 
@@ -214,7 +256,7 @@ def _images(title: str, shown: Captioned) -> Strip:
         _heading(part, title)
         if shown:
             ax = part.subplots()
-            montage(ax, [[image for image, _ in shown]], gap=0.14, framed=True)
+            montage(ax, [_one_size([image for image, _ in shown])], gap=0.14, framed=True)
             ax.set(xlim=(-0.5, SLOTS - 0.5), anchor="NW")
             ax.set_xticks(range(len(shown)), [name for _, name in shown])
             ax.tick_params(pad=0)
@@ -234,13 +276,14 @@ def _prototypes(overview: Overview) -> Strip:
     while count > 1 and sum(widths(table)) > 1.3 * WIDTH:
         table = prototype_table(overview, count := count - 1)
     table.rows = [[text(cell, 70) for cell in cells] for cells in table.rows[:MOST_PROTOTYPES]]
+    side = SIDE if any(len(image) == SIDE for images in by_class.values() for image in images) else 0
     across = max([10, *map(len, by_class.values())])
 
     def fill(part: SubFigure) -> None:
         ax = part.subplots()
         if by_class:
             _heading(part, f"The whole model: {len(overview.prototypes):,} prototypes, by class")
-            montage(ax, list(by_class.values()))
+            montage(ax, [_one_size(images, side) for images in by_class.values()])
             ax.set(xlim=(-0.5, across - 0.5), anchor="NW")
             ax.set_yticks(range(len(by_class)), [text(label, 18) for label in by_class], color=INK)
         else:
@@ -255,9 +298,8 @@ def _gauges(ax: Axes, account: Account, inputs: list[int | None], labels: list[s
     """A line for each input over its training range, with the sample on it. Returns (line, value) -> x."""
     subject, sample = account.subject, np.asarray(account.inputs, float)[0]
     ends = [sample, *(corner for box in account.boxes.values() for corner in box)]
-    if data := subject.training:
-        rows = np.arange(0, count := len(data.y_train), -(-count // RANGE_ROWS))
-        ends += list(np.asarray(subject.inputs(take(data.X_train, rows)), float))
+    if (seen := subject.training_sample(RANGE_ROWS)[1]) is not None:
+        ends += list(np.asarray(subject.inputs(seen), float))
     for split in account.why.path:
         ends.append(np.where(np.arange(len(sample)) == split.feature, split.threshold, sample))
     low, high = np.nanmin(ends, axis=0), np.nanmax(ends, axis=0)

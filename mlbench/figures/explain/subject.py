@@ -1,5 +1,6 @@
 """What is explained: a fitted pipeline and the rows that it is asked about, from a case or from files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,11 +13,11 @@ from sklearn.pipeline import Pipeline
 from mlbench.cells.wording import counted, listing
 from mlbench.datasets.identity import data_hash
 from mlbench.datasets.load import read, split, whole
-from mlbench.datasets.new_rows import read_new_rows
 from mlbench.datasets.splits import take
 from mlbench.figures.source import Source, case_data
 from mlbench.models.common.wrappers import unwrap
 from mlbench.results.model_file import load_model
+from mlbench.results.model_file.predict import new_rows
 from mlbench.results.store import Store
 from mlbench.runner.trial import transform
 from mlbench.schema import Component, Dataset, Unsupported, UserError
@@ -34,6 +35,7 @@ class Subject:
 
     ``training`` holds the rows that the model learned, if they are at hand. A case has a ``split``, such as
     ``test``, and for a file ``source_rows``. A file has ``others``, the columns that the model does not use.
+    ``files`` are the rows' picture files, if they have any.
     """
 
     name: str
@@ -49,6 +51,7 @@ class Subject:
     source_rows: np.ndarray | None = None
     mistakes: np.ndarray | None = None
     others: dict[str, list[Any]] | None = None
+    files: list[str] | None = None
     is_training_file: bool = False
     notes: tuple[str, ...] = ()
 
@@ -63,14 +66,25 @@ class Subject:
     @property
     def computed(self) -> bool:
         """Whether the model works on computed features, which are neither the user's columns nor pixels."""
-        return "features" in self.pipeline.named_steps
+        return "features" in self.pipeline.named_steps or self.encodes_pictures
+
+    @property
+    def encodes_pictures(self) -> bool:
+        return getattr(self.pipeline[0], "encoder", None) is not None
+
+    @property
+    def training_files(self) -> Sequence[str]:
+        return getattr(self.pipeline[0], "training_files", ())
 
     @cached_property
     def labelled(self) -> np.ndarray:
         return np.flatnonzero(pd.notna(self.y))
 
-    def row(self, index: int) -> Any:
-        return take(self.X, np.array([index]))
+    def rows(self, positions: Any) -> Any:
+        """Those of ``X``. Picture files are read only now."""
+        if isinstance(self.X, list):
+            return self.pipeline["pictures"].transform([self.X[i] for i in positions])
+        return take(self.X, np.asarray(positions))
 
     def inputs(self, rows: Any) -> Any:
         """Rows as the model receives them."""
@@ -80,10 +94,11 @@ class Subject:
             raise UserError(f"the model cannot take the rows of {self.origin}: {error}") from None
 
     def title(self, index: int) -> str:
-        if not self.split:
-            return f"Row {index} of {self.origin}"
+        title = f"{f'{self.split.capitalize()} sample' if self.split else 'Row'} {index} of {self.origin}"
+        if self.files:
+            return f"{title} ({short_name(self.files[index])})"
         row = -1 if self.source_rows is None else int(self.source_rows[index])
-        return f"{self.split.capitalize()} sample {index} of {self.origin}" + f" (its row {row})" * (row >= 0)
+        return title + f" (its row {row})" * (row >= 0)
 
     def verdict(self, index: int, label: Any) -> str:
         said, truth = f"{self.name} says {label}", self.y[index]
@@ -93,7 +108,19 @@ class Subject:
 
     def training_rows(self, rows: Any) -> list[int]:
         """Those of ``rows``, counted as the model saw them, that are at hand."""
-        return [row for row in rows if self.training and row < len(self.training.y_train)]
+        if self.training:
+            return [row for row in rows if row < len(self.training.y_train)]
+        files = self.training_files
+        return [row for row in rows if row < len(files) and Path(files[row]).is_file()]
+
+    def training_sample(self, most: int) -> tuple[list[int], Any]:
+        """Up to ``most`` evenly spaced training rows that are at hand, and their values, or None."""
+        count = len(self.training.y_train if self.training else self.training_files)
+        if not (rows := self.training_rows(range(0, count, -(-count // most) or 1))):
+            return [], None
+        if self.training:
+            return rows, take(self.training.X_train, np.array(rows))
+        return rows, self.pipeline["pictures"].transform([self.training_files[row] for row in rows])
 
     def find(self, value: str) -> int:
         """The row with this ID. A column without repeats is searched before the others."""
@@ -111,6 +138,11 @@ class Subject:
                 )
         searched = f"its columns of IDs ({listing(list(unused))})" if unused else "a column of IDs"
         raise UserError(f"{self.origin} has no {value!r} in {searched}; --index takes a row's position")
+
+
+def short_name(file: str) -> str:
+    """A picture's name with its folder's, which is usually its class."""
+    return f"{Path(file).parent.name}/{Path(file).name}"
 
 
 def _equal(cells: pd.Series, value: str) -> Any:
@@ -149,25 +181,28 @@ def from_case(source: Source, index: int | None = None) -> Subject:
         image_shape=data.image_shape,
         split=case.evaluate,
         source_rows=data.test_ids if case.dataset.params.get("path") else None,
+        files=data.paths(data.test_ids) if hasattr(data, "paths") else None,
         mistakes=np.flatnonzero(said.truth != said.predicted) if said else None,
     )
 
 
 def from_files(model_file: Path, rows_file: Path | None, **reading: Any) -> Subject:
-    """A saved model and the rows of a file. ``reading`` is for ``read_new_rows``."""
+    """A saved model and the rows of a file. ``reading`` is for ``new_rows``."""
     pipeline, info = load_model(model_file / "model.mlbench" if model_file.is_dir() else model_file)
     case = info["case"] if isinstance(info.get("case"), dict) else {}
     training = _training_data(case, info.get("data_hash"))
     settings = case.get("dataset", {}).get("params", {})
     shape = training.image_shape if training else settings.get("image_shape")
+    if reader := pipeline.named_steps.get("pictures"):
+        shape = None if reader.encoder else reader.image_shape
     X, y, others, notes = None, np.empty(0, object), {}, []
     if rows_file:
-        classes = getattr(pipeline, "classes_", ())
-        rows = read_new_rows(
-            rows_file, pipeline["prepare"], classes=classes, target=info.get("target"), **reading
-        )
+        rows = new_rows(rows_file, pipeline, target=info.get("target"), **reading)
         X, y, notes = rows.X, np.full(len(rows.X), None) if rows.labels is None else rows.labels, rows.notes
         others = {name: cells for name, cells in rows.others.items() if name != rows.target}
+    if isinstance(X, list):
+        others["name"] = [Path(file).name for file in X]
+        y = np.where(np.isin(y, pipeline.classes_.astype(object)), y, None)  # a folder need not be a class
     learned_from = Path(str(settings.get("path"))).expanduser().resolve()
     return Subject(
         str(info.get("model") or type(unwrap(pipeline[-1])).__name__),
@@ -180,6 +215,7 @@ def from_files(model_file: Path, rows_file: Path | None, **reading: Any) -> Subj
         training=training,
         image_shape=tuple(shape) if shape else None,
         others=others,
+        files=X if isinstance(X, list) else None,
         is_training_file=rows_file is not None and rows_file.resolve() == learned_from,
         notes=tuple(notes),
     )

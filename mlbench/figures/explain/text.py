@@ -9,6 +9,7 @@ from mlbench.figures.explain import examples
 from mlbench.figures.explain.account import Account, Answer, largest
 from mlbench.figures.explain.attribution import Attribution
 from mlbench.figures.explain.columns import Columns, in_full
+from mlbench.figures.explain.examples import Example
 from mlbench.figures.explain.overview import Overview
 from mlbench.figures.explain.subject import Subject
 from mlbench.report import layout, numbers
@@ -17,7 +18,7 @@ from mlbench.report.text import plain
 
 INDENT, MOST_MISTAKES, MOST_IMPORTANT, MOST_VOTERS = 8, 8, 25, 25
 PAGE_LINES = 72
-SIMILAR = "The most similar training rows (the model does not consult them)"
+SIMILAR = "The most similar training rows (for comparison; they do not decide the answer)"
 Block = Table | list[str] | dict[str, str]  # or paragraphs, or paragraphs with a word in the margin
 
 
@@ -52,7 +53,7 @@ def account_blocks(account: Account) -> Iterator[Block]:
     if not any(voter.kind == "prototype" for voter in why.neighbors):
         yield _voters(account)
     found = [
-        (role, *example)
+        (role, example)
         for role, reference in account.references.items()
         for example in examples.training_examples(subject, reference.rows, 3)
     ]
@@ -69,12 +70,12 @@ def account_blocks(account: Account) -> Iterator[Block]:
     notes = []
     if any(reference.age is not None for reference in why.neighbors):
         notes.append("A category's age is the number of rows seen since it last learned.")
-    if any(reference.rows for reference in account.references.values()):
-        notes.append(_about_rows(subject))
+    if rows := [row for reference in account.references.values() for row in reference.rows]:
+        notes += _about_rows(subject, rows)
     yield notes + _mistakes(subject)
 
 
-def attribution_blocks(answer: Answer, found: Attribution | None, similar: list[int]) -> Iterator[Block]:
+def attribution_blocks(answer: Answer, found: Attribution | None, similar: list[Example]) -> Iterator[Block]:
     subject = answer.subject
     yield from _opening(answer)
     if found:
@@ -91,8 +92,11 @@ def attribution_blocks(answer: Answer, found: Attribution | None, similar: list[
             }
         yield _table(found.caption, columns)
         yield [found.note]
-    rows = examples.training_examples(subject, similar, len(similar))
-    yield _examples(subject, SIMILAR, [("", *row) for row in rows])
+    else:
+        yield [
+            f"{subject.name} has no explanation of its own. artmap_prototypes names the pictures it goes by."
+        ]
+    yield _examples(subject, SIMILAR, [("", each) for each in similar])
     yield _mistakes(subject)
 
 
@@ -131,17 +135,15 @@ def _voters(account: Account) -> Table:
         columns["Category"] = [str(voter.index) for voter in voters]
         columns[voters[0].measure.capitalize()] = [in_full(voter.value, 3) for voter in voters]
         columns["Age"] = [f"{voter.age:,}" for voter in voters]
-        columns["Last row"] = [str(found[0][0]) if found else "" for found in taught]
+        columns["Last row"] = [found[0].number if found else "" for found in taught]
     else:
         columns["Voter"] = [account.describe(voter) for voter in voters]
     return _table(caption, columns | {"Share": [f"{voter.weight / total:.1%}" for voter in voters]})
 
 
-def _examples(subject: Subject, caption: str, found: list[tuple]) -> Table:
-    """Each of ``found`` is a role and a training example. Only those with something to read are listed."""
-    rows = [
-        [role, str(number), str(label), examples.message(subject, row)] for role, number, label, row in found
-    ]
+def _examples(subject: Subject, caption: str, found: list[tuple[str, Example]]) -> Table:
+    """Training examples, each after its role. Only those with something to read are listed."""
+    rows = [[role, each.number, each.label, each.content(subject)] for role, each in found]
     heads = [Column("", False), Column("Row"), Column("Class", False), Column("Content", False)]
     return Table(caption, heads, [row for row in rows if row[-1]]).without_empty_columns()
 
@@ -164,10 +166,10 @@ def _features(account: Account) -> Table:
     return _table(caption + _some(len(shown), len(account.columns)), columns, left)
 
 
-def _about_rows(subject: Subject) -> str:
-    if subject.training:
-        return "Rows are numbered from 0, in the order of the data's source."
-    return "The training rows are not shown: a saved model keeps none, and their file is gone or has changed."
+def _about_rows(subject: Subject, rows: list[int]) -> list[str]:
+    if not subject.training_rows(rows):
+        return ["The training rows are not shown: a saved model keeps none, and they have moved or changed."]
+    return [] if subject.training_files else ["Rows are numbered from 0, in the order of the data's source."]
 
 
 def _mistakes(subject: Subject) -> list[str]:
@@ -192,9 +194,7 @@ def prototype_table(overview: Overview, count: int) -> Table:
         heads.append(Column("Nearest training row", numeric=False))
         for cells, each in zip(rows, prototypes, strict=True):
             nearest = examples.training_examples(subject, each.rows, 1)
-            cells.append(
-                "".join(f"{n} {examples.message(subject, row, 100)}".strip() for n, _, row in nearest)
-            )
+            cells.append("".join(f"{e.number} {e.content(subject, 100)}".strip() for e in nearest))
     caption = (
         f"The whole model: {counted(len(prototypes), 'prototype')}, with their shares of the training rows"
     )

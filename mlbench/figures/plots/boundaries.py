@@ -69,7 +69,10 @@ def _overlay(ax: Axes, plane: Plane, fit: Fitted) -> str:
         dots(ax, units(model.prototypes_), c=shades, s=150, marker="*", **marks)
         return f"{len(shades):,} prototypes, as stars"
     if hasattr(model, "category_ages_"):
-        dots(ax, units(model.centres_), s=14, facecolors="none", marker="s", **marks)
+        shades = plane.classes.colours(model.category_labels_)
+        dots(
+            ax, units(model.centres_), s=12, facecolors="none", marker="s", edgecolors=shades, linewidths=0.5
+        )
         return f"{len(model.centres_):,} categories, as squares"
     if hasattr(model, "lower_"):
         low, high = units(model.lower_), units(model.upper_)

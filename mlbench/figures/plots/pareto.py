@@ -17,7 +17,7 @@ from mlbench.figures.source import Source
 from mlbench.report import numbers
 from mlbench.report.axes import score_axis
 from mlbench.report.comparison import BEYOND
-from mlbench.report.palette import colour
+from mlbench.report.palette import PALETTE
 from mlbench.report.text import lower
 from mlbench.results.cases import gather
 from mlbench.results.metrics import METRICS
@@ -26,6 +26,7 @@ from mlbench.results.row import Row
 from mlbench.schema import Unsupported
 
 MOST_NAMES, MOST_NUMBERS = 20, 60
+SHADES = PALETTE[:3] + PALETTE[4:]  # darkened, sand would look like olive
 BASELINE: dict[str, Any] = {"color": MUTED, "linewidth": 1.2, "linestyle": ":"}
 WITHOUT: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": "--"}
 FRONT: dict[str, Any] = {"color": INK, "linewidth": 1.1}
@@ -82,7 +83,7 @@ def _merit(row: Row) -> float:
 
 def _shade(i: int) -> np.ndarray:
     """The palette's colour, darkened where text in it would be faint."""
-    shade = np.array(to_rgb(colour(i)))
+    shade = np.array(to_rgb(SHADES[i % len(SHADES)]))
     return shade * min(1, 0.47 / (shade @ [0.299, 0.587, 0.114]))
 
 
@@ -149,11 +150,13 @@ def _score_axis(ax: Axes, rows: list[Row]) -> None:
             ax.hlines(baseline, 0, 1, transform=ax.get_yaxis_transform(), **BASELINE)
         else:
             note += ", below the chart"
-    assert axis.inverse
-    ax.set_yscale("function", functions=(axis.scale, axis.inverse))
+    sign, inverse = METRICS[metric].sign, axis.inverse
+    assert inverse
+    # matplotlib needs a scale that rises. For a loss, the limits then turn the axis over.
+    ax.set_yscale("function", functions=(lambda v: sign * axis.scale(v), lambda h: inverse(sign * h)))
     ax.set_yticks(*zip(*axis.ticks, strict=True) if axis.ticks else [[]])
     margin = 0.05 * (axis.high - axis.low)  # for names
-    ax.set(ylim=(axis.inverse(axis.low), axis.inverse(axis.high + margin)), ylabel=lower(axis.title) + note)
+    ax.set(ylim=(inverse(axis.low), inverse(axis.high + margin)), ylabel=lower(axis.title) + note)
     ax.grid()
 
 
