@@ -15,6 +15,7 @@ from mlbench.figures.catalogue import FIGURES
 from mlbench.figures.render import few_colours
 
 GALLERY = Path(__file__).with_name("figures")
+FEW_ROWS = "dataset=circle_in_square dataset.train_size=60 model=bayes,forest,svm,tree"
 COMMANDS = {
     f"{name}.{'gif' if entry.animated else 'png'}": f"plot {name}" for name, entry in FIGURES.items()
 } | {
@@ -22,7 +23,7 @@ COMMANDS = {
     "learning_curves.png": "plot learning_curves dataset=mnist model=sigmoid",
     "pareto.png": "plot pareto dataset=mnist",
     **{
-        f"{name}.png": f"plot {name} dataset=circle_in_square dataset.train_size=60 model=bayes,forest,svm,tree"
+        f"{name}.png": f"plot {name} {FEW_ROWS}"
         for name in ("roc", "precision_recall", "calibration")
     },
     "explain_shap.png": "explain --index 0 model=svm dataset=iris",
