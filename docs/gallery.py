@@ -22,10 +22,7 @@ COMMANDS = {
     "confusion.png": "plot confusion dataset=mnist model=bayes,kmeans",
     "learning_curves.png": "plot learning_curves dataset=mnist model=sigmoid",
     "pareto.png": "plot pareto dataset=mnist",
-    **{
-        f"{name}.png": f"plot {name} {FEW_ROWS}"
-        for name in ("roc", "precision_recall", "calibration")
-    },
+    **{f"{name}.png": f"plot {name} {FEW_ROWS}" for name in ("roc", "precision_recall", "calibration")},
     "explain_shap.png": "explain --index 0 model=svm dataset=iris",
     "explain_image.png": "explain --index 8 model=artmap dataset=mnist",
     "explain_table.png": "explain --index 0 model=artmap dataset=iris",

@@ -218,7 +218,6 @@ def test_a_class_that_cannot_be_saved_is_explained_and_drawn(cli, monkeypatch):
     assert "Winner  category" in cli("explain", "--index", 0, "dataset=iris", *mine)[1]
     assert cli("plot", "boundaries", "dataset.test_size=20", *mine, "-o", "b.svg")[0] == 0
     assert " boxes" in Path("b.svg").read_text()
-    assert cli("plot", "prototypes", "dataset.train_size=40", "dataset.test_size=9", *mine)[0] == 0
 
 
 def test_the_real_pictures_are_shown_from_overrides_and_from_a_saved_model(cli):

@@ -122,7 +122,7 @@ def test_a_missing_character_comes_from_an_installed_font_or_the_message_names_o
     )
     for installed in ([stix], []):
         monkeypatch.setattr(font_manager, "findSystemFonts", installed.copy)
-        drawing = still(lambda: canvas(3, 1, "の"), "svg")
+        drawing = still(lambda: canvas(3, 1, "", "の"), "svg")
         assert (b"STIX" in drawing, "Noto Sans CJK" in caplog.text) == (bool(installed), not installed)
     still(lambda: canvas(3, 1, "हिन्दी"), "png")
     assert "Install Noto Sans Devanagari" in caplog.text

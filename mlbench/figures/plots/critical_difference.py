@@ -62,9 +62,14 @@ def _ranking(source: Source) -> Ranking:
     ):
         records = run_cases(source, cases())
     try:
-        return rank(records, source.metric)
+        ranking = rank(records, source.metric)
     except UserError as reason:
         raise Unsupported(str(reason)) from None
+    if len(ranking.datasets) < 2 or len(ranking.standings) < 2:
+        raise Unsupported(
+            "it needs two models or more on several data sets: mlbench run suite=FOLDER model=A,B"
+        )
+    return ranking
 
 
 def _caption(ranking: Ranking) -> str:
