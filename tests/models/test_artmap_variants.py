@@ -179,7 +179,8 @@ def test_at_most_five_prototypes_give_the_answer_and_real_rows_stand_behind_them
             assert np.array_equal(shown.lower, model.prototypes_[shown.index])
             assert set(y[list(shown.rows)]) == {shown.label}
         faithful += votes.most_common(1)[0][0] == each.label
-        assert len(each.neighbors) <= 5 and each.winner.label == each.label != each.rival.label
+        assert len({shown.index for shown in (*each.neighbors, each.winner, each.rival)}) <= 5
+        assert each.winner.label == each.label != each.rival.label
         assert each.contributions.sum() == pytest.approx(each.rival.value**2 - each.winner.value**2)
     assert faithful == 500
     assert sum(each.weight for each in model.overview()) == pytest.approx(1, abs=1e-4)

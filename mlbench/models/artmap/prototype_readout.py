@@ -114,7 +114,8 @@ def _first_axes(kernel: Kernel, Z: np.ndarray, most: int) -> np.ndarray:
 def _lessons(summary: Summary, teacher: KernelReadout, random: np.random.Generator) -> Batch:
     """Rows like the real ones with their classes, shuffled with perturbed ones that the teacher labels."""
     owners = summary.draw(MAX_REAL_ROWS, random)
-    real = teacher.warp(summary.rows_like(owners, random))
+    pieces = blocks(owners, 2**21 // summary.means.shape[1])
+    real = np.concatenate([teacher.warp(summary.rows_like(piece, random)) for piece in pieces])
     made, first, second = real[random.integers(len(real), size=(3, MADE_ROWS))]
     made += (first - second) * (0.6 * random.random((MADE_ROWS, 1), np.float32))
     made = np.where(random.random(made.shape, np.float32) < 0.05, second, made)

@@ -144,5 +144,6 @@ class PrototypeARTMAP(SummarisedClassifier[PrototypeReadout]):
 
 def _enough(votes: np.ndarray, labels: np.ndarray) -> int:
     """How many of these votes, largest first, it takes until one class has most of all votes."""
+    most = VOTERS - (len(set(labels[:VOTERS])) == 1)  # if they all agree, the rival takes the last place
     totals = np.tril(labels[:VOTERS, None] == labels[:VOTERS]) @ votes[:VOTERS]
-    return 1 + int(np.argmax(totals > 0.5)) if totals.max() > 0.5 else len(totals)
+    return min(1 + int(np.argmax(totals > 0.5)) if totals.max() > 0.5 else len(totals), most)

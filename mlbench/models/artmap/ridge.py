@@ -1,18 +1,15 @@
 """Kernel ridge regression from weighted points to their classes, with leave-one-out scores."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
+from mlbench.models.artmap.cholesky import Cholesky, Tile, invert_lower, small_factor, tiles
 from mlbench.models.artmap.similarity import Kernel
 from mlbench.models.common.threads import parallel_map
 
-TILE = 256
 JITTER = 1e-5  # times the centres' kernel values, added to their diagonal for the sake of float32
-Tile = Callable[[slice, slice], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -47,59 +44,6 @@ class Probes(NamedTuple):
     shares: np.ndarray
 
 
-def _tiles(start: int, stop: int, size: int = TILE) -> list[slice]:
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
-
-
-def _factor(matrix: np.ndarray) -> np.ndarray:
-    """The lower Cholesky factor. If rounding has left none, the diagonal is raised until there is one."""
-    for extra in (0, *10.0 ** np.arange(-4, 8)):
-        factor, failed = lapack.spotrf(
-            matrix + np.float32(extra) * np.eye(len(matrix), dtype=np.float32) if extra else matrix,
-            lower=True,
-        )
-        if not failed:
-            return factor
-    raise ValueError("the kernel matrix cannot be factored")
-
-
-def invert_lower(factor: np.ndarray) -> np.ndarray:
-    """By halves, since matrix products are several times as fast as LAPACK's routine."""
-    if len(factor) <= 96:
-        return lapack.strtri(factor, lower=True)[0]
-    half, inverse = len(factor) // 2, np.zeros(factor.shape, np.float32)
-    first = inverse[:half, :half] = invert_lower(factor[:half, :half])
-    second = inverse[half:, half:] = invert_lower(factor[half:, half:])
-    inverse[half:, :half] = -second @ (factor[half:, :half] @ first)
-    return inverse
-
-
-def cholesky(tile: Tile, diagonal: np.ndarray, threads: int) -> np.ndarray:
-    """The lower factor of a matrix plus a diagonal. ``tile`` gives a copy of a part of the lower triangle.
-
-    LAPACK's own would hold Python's lock, and its result would depend on the number of threads.
-    """
-    n = len(diagonal)
-    factor = np.zeros((n, n), np.float32)
-    for columns in _tiles(0, n):
-
-        def remainder(rows: slice, columns: slice = columns) -> np.ndarray:
-            values = tile(rows, columns)
-            values -= factor[rows, : columns.start] @ factor[columns, : columns.start].T
-            return values
-
-        corner = remainder(columns)
-        np.fill_diagonal(corner, corner.diagonal() + diagonal[columns])
-        factor[columns, columns] = _factor(corner)
-        inverse = invert_lower(factor[columns, columns])
-
-        def fill(rows: slice, columns: slice = columns, inverse: np.ndarray = inverse) -> None:
-            factor[rows, columns] = remainder(rows) @ inverse.T
-
-        list(parallel_map(fill, _tiles(columns.stop, n), threads))
-    return factor
-
-
 def _kernel_tiles(kernel: Kernel, Z: np.ndarray) -> Tile:
     left, right = kernel.rows(Z), kernel.columns(Z)
     return lambda rows, columns: kernel.values(
@@ -107,14 +51,10 @@ def _kernel_tiles(kernel: Kernel, Z: np.ndarray) -> Tile:
     )
 
 
-def _solved(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return lapack.spotrs(factor.T, right)[0]
-
-
 def solve_small(gram: np.ndarray, points: Points) -> tuple[np.ndarray, np.ndarray]:
     """For a kernel matrix, which is changed, and a ridge of 1: the weights, and the leave-one-out scores."""
     np.fill_diagonal(gram, gram.diagonal() + 1 / points.counts)
-    inverse, targets = invert_lower(_factor(gram.T)), points.targets
+    inverse, targets = invert_lower(small_factor(gram.T)), points.targets
     weights = inverse.T @ (inverse @ targets)
     return weights, targets - weights / np.einsum("ij,ij->j", inverse, inverse)[:, None]
 
@@ -125,10 +65,10 @@ def solve(kernel: Kernel, points: Points, shares: np.ndarray, threads: int) -> t
     ``shares`` has a number for each of those: how much of its count is left out.
     """
     targets, last = points.targets, slice(-len(shares), None)
-    factor = cholesky(_kernel_tiles(kernel, points.X), 1 / points.counts, threads)
-    weights = _solved(factor, targets)
+    factor = Cholesky(_kernel_tiles(kernel, points.X), 1 / points.counts, threads)
+    weights = factor.solve(targets)
     # The last block of a matrix's inverse needs only the last block of its factor.
-    corner = invert_lower(factor[last, last])
+    corner = invert_lower(factor.lower[last, last])
     divisors = shares * np.einsum("ij,ij->j", corner, corner) + (1 - shares) * points.counts[last]
     return weights, targets[last] - weights[last] / divisors[:, None]
 
@@ -141,14 +81,14 @@ class Nystrom:
     ) -> None:
         m, columns = len(centres), kernel.columns(centres)
         jitter = np.full(m, JITTER * (kernel.plain + kernel.learned), np.float32)
-        self.whiten = invert_lower(cholesky(_kernel_tiles(kernel, centres), jitter, threads))
+        self.basis = Cholesky(_kernel_tiles(kernel, centres), jitter, threads)
         X = np.concatenate([points.X, probes.X])
         features = np.empty((len(X), m), np.float32)
 
         def fill(rows: slice) -> None:
-            features[rows] = _times_lower(kernel.between(X[rows], columns), self.whiten)
+            features[rows] = self.basis.whiten(kernel.between(X[rows], columns))
 
-        list(parallel_map(fill, _tiles(0, len(X), 2 * TILE), threads))
+        list(parallel_map(fill, tiles(0, len(X), 512), threads))
         features, probed = np.split(features, [len(points)])
         roots = np.sqrt(points.counts)[:, None]
         features *= roots
@@ -165,17 +105,12 @@ class Nystrom:
     def solve(self, ridge: float) -> tuple[np.ndarray, np.ndarray]:
         """The centres' weights, and the probes' leave-one-out scores."""
         diagonal = np.full(len(self.gram), ridge, np.float32)
-        factor = cholesky(lambda rows, columns: self.gram[rows, columns].copy(), diagonal, self.threads)
-        weights, inverse = _solved(factor, self.moments), invert_lower(factor)
+        factor = Cholesky(lambda rows, columns: self.gram[rows, columns].copy(), diagonal, self.threads)
+        weights = factor.solve(self.moments)
         owned, probed = parallel_map(
-            lambda X: _times_lower(X, inverse), [self.owned, self.probed], self.threads
+            lambda X: factor.whiten(X.copy()), [self.owned, self.probed], self.threads
         )
         leverages = self.shares * np.einsum("ij,ij->i", owned, owned)
         pulls = self.shares * np.einsum("ij,ij->i", owned, probed) / (1 - leverages).clip(1e-3)
         residuals = self.owned_targets - self.owned @ weights
-        return self.whiten.T @ weights, self.probed @ weights - pulls[:, None] * residuals
-
-
-def _times_lower(X: np.ndarray, lower: np.ndarray) -> np.ndarray:
-    """X @ lower.T, skipping most of the zeros."""
-    return np.hstack([X[:, : rows.stop] @ lower[rows, : rows.stop].T for rows in _tiles(0, len(lower))])
+        return self.basis.back_substitute(weights), self.probed @ weights - pulls[:, None] * residuals

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlbench.models.common.state import check_array
+from mlbench.models.common.threads import blocks
 
 KNOTS = 25
 REACH = 3.0  # the largest value of ``squash``
@@ -31,11 +32,10 @@ def two_valued(ordered: np.ndarray) -> np.ndarray:
 def squash(X: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
     """(X - centres) / scales, bent smoothly into (-REACH, REACH), as float32."""
     with np.errstate(over="ignore"):
-        t = np.subtract(X, centres, dtype=np.float64)
-        t /= scales
-        t = t.astype(np.float32).clip(-1e6, 1e6)
-    t /= np.sqrt(1 + t * t / REACH**2)
-    return t
+        t = X - centres.astype(X.dtype)
+        t /= scales.clip(np.finfo(X.dtype).tiny, np.finfo(X.dtype).max).astype(X.dtype)
+    t = t.clip(-1e6, 1e6, out=t).astype(np.float32, copy=False)
+    return np.divide(t, np.sqrt(1 + t * t / REACH**2), out=t)
 
 
 def unsquash(values: np.ndarray, centres: np.ndarray, scales: np.ndarray) -> np.ndarray:
@@ -74,10 +74,10 @@ class Warp:
         return cls(knots, (knots - ordered[len(ordered) // 2]) / (np.ptp(knots, axis=0).max() or 1.0))
 
     def __call__(self, X: np.ndarray, dtype: type = np.float32) -> np.ndarray:
-        return _interpolate(X, self.knots, self.levels).astype(dtype, order="C", copy=False)
+        return _interpolate(X, self.knots, self.levels, dtype)
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
-        return _interpolate(values, self.levels, self.knots)
+        return _interpolate(values, self.levels, self.knots, np.float64)
 
     def check(self, width: int) -> None:
         knots = check_array(self, "knots", "f", (None, width))
@@ -86,12 +86,19 @@ class Warp:
             raise ValueError("the features' scales do not rise")
 
 
-def _interpolate(X: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.ndarray:
-    if len(source) > 2 and len(X) > 8:
-        return np.transpose([np.interp(*column) for column in zip(X.T, source.T, target.T, strict=True)])
+def _interpolate(X: np.ndarray, source: np.ndarray, target: np.ndarray, dtype: type) -> np.ndarray:
+    result = np.empty(X.shape, dtype)
+    if len(source) > 2 and len(X) > 32:
+        for first in range(0, X.shape[1], 64):  # a band at a time, so that it is read and written by rows
+            band = slice(first, first + 64)
+            columns = zip(X[:, band].T.copy(), source.T[band], target.T[band], strict=True)
+            result[:, band] = np.transpose([np.interp(*column) for column in columns])
+        return result
     # All columns at once, which is quicker for few rows or few knots.
     steps = np.diff(source, axis=0)
     slopes = np.diff(target, axis=0) / np.where(steps > 0, steps, 1)
-    parts = X[:, None].clip(source[:-1], source[1:])
-    parts -= source[:-1]
-    return target[0] + np.einsum("ikj,kj->ij", parts, slopes)
+    size = 2**16 // source.size
+    for rows, out in zip(blocks(X, size), blocks(result, size), strict=True):
+        parts = np.minimum(np.maximum(rows[:, None] - source[:-1], 0), steps)
+        out[...] = target[0] + np.einsum("ikj,kj->ij", parts, slopes)
+    return result

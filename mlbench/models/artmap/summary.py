@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from mlbench import _core
 from mlbench.models.artmap.scaling import REACH, centres_and_scales, squash, two_valued, unsquash
 from mlbench.models.common.state import check_array
+from mlbench.models.common.threads import blocks
 
 SAMPLE = 1024  # values kept of each column, for its quantiles
 PROBES = 256  # categories whose nearest neighbours set the vigilance
@@ -122,7 +123,7 @@ class Summary:
         """
         rows = self.means[categories]
         if len(merged := np.flatnonzero(self.counts[categories] > 1)):
-            boxes, values = categories[merged], self._byte_values().astype(rows.dtype)
+            boxes, values = categories[merged], self._byte_values.astype(rows.dtype)
             means = rows[merged]
             below = (means - _look_up(values, self.lower[boxes])).clip(0)
             above = (_look_up(values, self.upper[boxes]) - means).clip(0)
@@ -146,6 +147,7 @@ class Summary:
         if not count or boxed > count or sampled != expected or (self.lower > self.upper).any():
             raise ValueError("the summary's categories, boxes and columns do not fit together")
 
+    @cached_property
     def _byte_values(self) -> np.ndarray:
         """What each byte stands for in each feature: (256, n_features)."""
         squashed = (np.arange(256)[:, None] - 127.5) / BYTES_PER_UNIT * (255 / 256)
@@ -162,17 +164,21 @@ class Summary:
                 .astype(np.uint8)
             )
 
-        points = to_bytes(self.means[len(self.lower) :])
+        newest = self.means[len(self.lower) :]
+        points = np.concatenate(
+            [to_bytes(part) for part in blocks(newest, 2**15 // newest.shape[1]) or [newest]]
+        )
         if not len(self.lower):
             return points, points
-        table = to_bytes(self._byte_values())
+        table = to_bytes(self._byte_values)
         lower, upper = (np.concatenate([_look_up(table, old), points]) for old in (self.lower, self.upper))
         return lower, upper
 
 
 def _look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """table[codes[i, j], j]"""
-    return table.T.ravel().take(codes + np.arange(0, table.size, 256, dtype=np.int32))
+    flat, starts = table.T.ravel(), np.arange(0, table.size, 256)
+    return np.concatenate([flat.take(part + starts) for part in blocks(codes, 2**15 // len(starts))])
 
 
 def _size_limit(lower: np.ndarray, upper: np.ndarray, labels: np.ndarray, excess: float, threads: int) -> int:

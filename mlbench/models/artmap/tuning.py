@@ -106,7 +106,7 @@ def choose_kernel(points: Points, warp: Warp, n_points: int, *, exact: bool) -> 
     smooth, width, smooth_ridge = _best(squares, 2, GAUSSIANS, last)
     rough, gamma, rough_ridge = _best(distances, 1, LAPLACIANS, last)
     # Among many features, a metric that was learned from a sample is used only if it proves itself.
-    noisy, learned = rough_ridge > 0.1, rough < smooth or last.X.shape[1] <= MANY_FEATURES
+    noisy, learned = rough_ridge > 0.1, rough < 0.9 * smooth or last.X.shape[1] <= MANY_FEATURES
     if exact:
         gain = 0.5 * (n_points / size) ** 0.5 / rough_ridge
         return Kernel(0.5 / smooth_ridge, scale * width, gain * learned, waved, metric * gamma, 1), noisy
