@@ -77,6 +77,8 @@ def _check(args: argparse.Namespace) -> None:
         raise UserError(f"--model names a saved model, so overrides such as {args.overrides[0]} do not apply")
     if args.model and not (args.rows or args.overall):
         raise UserError("--model needs --rows DATA_FILE, the file that holds the row")
+    if args.rows and args.output and args.rows.expanduser().resolve() == args.output.expanduser().resolve():
+        raise UserError(f"-o {args.output} would overwrite the picture to explain; choose another name")
     for name in ("rows", "id", *READING):
         if not args.model and getattr(args, name) is not None:
             raise UserError(f"--{name} goes with --model MODEL_FILE --rows DATA_FILE")

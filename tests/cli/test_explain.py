@@ -114,6 +114,7 @@ def test_each_part_of_an_explanation_can_be_drawn_for_images(cli, tmp_path, mode
         ("--index 0 --model m.mlbench", "needs --rows"),
         ("--index 0 --model m.mlbench --rows r.csv model=svm", "do not apply"),
         ("--index 0 --model m.mlbench --rows r.csv", "m.mlbench"),
+        ("--index 0 --model m.mlbench --rows a.png -o a.png", "would overwrite"),
         ("--index 0 --overall", "not allowed"),
         ("--index 30 dataset=iris", "from 0 to 29"),
         ("--index -1 dataset=iris", "from 0 to 29"),

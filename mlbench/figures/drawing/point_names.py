@@ -32,7 +32,8 @@ def name_points(
         ax.annotate(name, point, (0, 0), textcoords="offset points", ha="center", va="center", fontsize=8)
         for point, (name, _) in zip(points, names, strict=True)
     ]
-    sizes = [tuple(text.get_window_extent().size / per_point) for text in texts]
+    boxes = [text.get_window_extent() for text in texts]
+    sizes = [(box.width / per_point, box.height / per_point) for box in boxes]
     frame = [edge / per_point for edge in ax.bbox.extents]
     places = place_names(on_page(points), sizes, on_page(others), list(map(on_page, avoid)), frame)
     halo = [withStroke(linewidth=2, foreground="white")]

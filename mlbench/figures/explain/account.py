@@ -108,8 +108,10 @@ class Account(Answer):
     @cached_property
     def parts(self) -> np.ndarray | None:
         """Each column's part in the winner's lead over the rival."""
-        known = self.why.contributions is not None and self.why.rival and not self.subject.computed
-        return self.columns.totals(np.asarray(self.why.contributions)) if known else None
+        if self.why.contributions is None or not self.why.rival or self.subject.computed:
+            return None
+        parts = self.columns.totals(np.asarray(self.why.contributions))
+        return np.where(abs(parts) > 1e-9 * abs(parts).max(), parts, 0.0)  # less rounding errors
 
     @cached_property
     def shown(self) -> list[tuple[Column, float | None]]:

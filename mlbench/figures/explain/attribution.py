@@ -16,7 +16,7 @@ from mlbench.report import numbers
 REFERENCE_ROWS, COALITIONS = 32, 600
 MOST_CELLS = 1_000_000  # in the rows that the model is asked about; wide tables get fewer reference rows
 MOST_WORDS = 60  # of a text; the others stay in
-MOST_UNSELECTED = 150  # past this many parts, a lasso picks the 30 that get an estimate
+MOST_UNSELECTED = 500  # past this many parts, a lasso picks the 30 that get an estimate
 WORD = re.compile(r"\w+")
 
 

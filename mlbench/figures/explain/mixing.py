@@ -15,7 +15,7 @@ def parts_of(subject: Subject) -> tuple[list[str], np.ndarray]:
     if not (shape := subject.image_shape):
         return list(subject.prepare.columns_), np.arange(subject.prepare.n_features_in_)
     down, across = (np.array_split(np.arange(side), min(side, PATCHES)) for side in shape[:2])
-    owners, names = np.empty(shape, int), []
+    owners, names = np.empty(shape, int), list[str]()
     for ys in down:
         for xs in across:
             owners[np.ix_(ys, xs)] = len(names)

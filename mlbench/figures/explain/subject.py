@@ -222,14 +222,10 @@ def from_files(model_file: Path, rows_file: Path | None, **reading: Any) -> Subj
 
 
 def _training_data(case: dict[str, Any], fingerprint: str | None) -> Dataset | None:
-    """A saved model's training rows, if their file is where it was and they are unchanged."""
+    """A saved model's training rows, if it learned them in one batch and they are still as they were."""
     try:
         spec = Component(*(case["dataset"][key] for key in ("name", "target", "params")))
-        if (
-            not fingerprint
-            or spec.target not in READERS
-            or case["protocol"]["name"] not in ("batch", "stream")
-        ):
+        if not fingerprint or spec.target not in READERS or case["protocol"]["name"] != "batch":
             return None
         source = read(spec, case["seed"])
         if data_hash(data := whole(source)) != fingerprint:

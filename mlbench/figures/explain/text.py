@@ -168,7 +168,9 @@ def _features(account: Account) -> Table:
 
 def _about_rows(subject: Subject, rows: list[int]) -> list[str]:
     if not subject.training_rows(rows):
-        return ["The training rows are not shown: a saved model keeps none, and they have moved or changed."]
+        return [
+            "The training rows are not shown: a saved model keeps none, and they could not be found again."
+        ]
     return [] if subject.training_files else ["Rows are numbered from 0, in the order of the data's source."]
 
 

@@ -31,7 +31,7 @@ def draw(source: Source) -> Figure:
     fit = source.fitted(case)
     chosen = per_class(data.y_test, PER_CLASS, source.seed)
     asked = np.concatenate(chosen)
-    inputs = fit.pipeline[:-1].transform(take(data.X_test, asked))
+    inputs = fit.pipeline[:-1].transform(take(fit.data.X_test, asked))
     explanations = fit.model.explain(inputs)
     if not all(each.winner and each.winner.rows for each in explanations):
         raise Unsupported(NEEDS)

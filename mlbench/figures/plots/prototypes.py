@@ -34,7 +34,7 @@ def draw(source: Source) -> Figure:
     classes = Classes(data).few()
     cases = source.cases("mnist", ["bayes", "artmap"], any_model=True)
     on_own_columns(*(case for case in cases if not hasattr(class_of(case.model), "overview")))
-    fits = source.fit_all(cases)
+    fits = [fit._replace(data=data) for fit in source.fit_all(cases)]  # pixels, even after an encoder
     kinds = [_kind(fit, width / height) for fit in fits]
     widths, labels = [width for _, width, _ in kinds], fits[0].model.classes_
     caption = " ".join(dict.fromkeys(about for *_, about in kinds))
