@@ -162,7 +162,7 @@ def generated() -> Iterator[tuple[str, Rows]]:
 
 
 def _ten_million_rows() -> Iterator[Score]:
-    """Each million's CPU time is that of its quickest tenth, which other work on the machine disturbs least."""
+    """Each million's CPU time is that of its quickest tenth, which other work disturbs least."""
     random, model = np.random.default_rng(1), StreamingARTMAP()
     seconds, sizes, resident = [], [], []
     for _ in range(100):
