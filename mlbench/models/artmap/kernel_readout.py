@@ -13,6 +13,7 @@ from mlbench.models.artmap.summary import Summary
 from mlbench.models.artmap.tuning import SAMPLE, choose_kernel, choose_warp
 from mlbench.models.common.state import check_array
 
+DRAWN = 5 * SAMPLE
 HELD = 1000  # points whose leave-one-out scores calibrate the probabilities
 NOISY_CENTRES = 900  # where classes overlap and rows are many, more cost time and gain nothing
 NOISY_RIDGES = (1, 16)
@@ -32,9 +33,10 @@ class KernelReadout:
     @classmethod
     def fit(cls, summary: Summary, most: int, random: np.random.Generator, threads: int) -> "KernelReadout":
         """With at most ``most`` centres, or one for each class."""
-        owners = summary.draw(5 * SAMPLE, random)
-        X = summary.rows_like(owners, random)
-        drawn = Points(X, summary.labels[owners], np.ones(len(X), np.float32), summary.priors)
+        # A rare class gets more than its share of the sample, or nothing could be learned about it.
+        owners = summary.draw(DRAWN, random, least=DRAWN // max(10, 2 * len(summary.priors)))
+        X, labels = summary.rows_like(owners, random), summary.labels[owners]
+        drawn = Points(X, labels, np.ones(len(X), np.float32), np.bincount(labels) / len(X))
         warp = choose_warp(drawn[:SAMPLE], summary.ordered)
         drawn, exact = drawn.at(warp(X)), len(summary) == summary.n_rows <= 2 * most
         kernel, noisy = choose_kernel(drawn, warp, len(summary), exact=exact)
@@ -45,7 +47,8 @@ class KernelReadout:
             centres, held = points.X, points[-HELD:]
             fits = [solve(kernel, points, 1 / coarse.repeats[order[-HELD:]], threads)]
         else:
-            held, owners = drawn[-HELD:], owners[-HELD:]
+            unbiased = (summary.priors / drawn.priors).astype(np.float32)[labels]
+            held, owners = Points(drawn.X, labels, unbiased, summary.priors)[-HELD:], owners[-HELD:]
             centres = warp(_centres(summary, owners, min(most, NOISY_CENTRES) if noisy else most, threads))
             probes = Probes(held.X, owners, 1 / summary.repeats[owners])
             system = Nystrom(kernel, centres, weighted_means(summary, warp), probes, threads)
@@ -76,13 +79,8 @@ class KernelReadout:
         check_array(kernel.metric, "weights", "f", (width,))
         check_array(kernel.metric, "axes", "f", (width, None))
         numbers = np.array([kernel.plain, kernel.scale, kernel.learned], float)
-        if not (
-            count
-            and numbers[0]
-            and kernel.power in (1, 2)
-            and (numbers >= 0).all()
-            and np.isfinite(numbers).all()
-        ):
+        are_sound = numbers[0] > 0 and ((numbers >= 0) & (numbers < np.inf)).all()
+        if not (count and are_sound and kernel.power in (1, 2)):
             raise ValueError("the model has no centres, or no kernel")
 
 

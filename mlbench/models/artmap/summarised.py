@@ -19,6 +19,7 @@ from mlbench.models.common.threads import blocks, one_blas_thread, parallel_map
 BLOCK_ROWS = 256
 KEPT_SHARE, AIM = 0.85, 0.7  # of a full summary's categories, at most; and of that, about
 LARGEST = 1e300
+UNSTORED = ("_summary", "_waiting", "_room", "_fitted")
 
 
 class Readout(Protocol):
@@ -49,9 +50,7 @@ class SummarisedClassifier(Classifier, ABC, Generic[R]):
     n_epochs_ = 1
     learns_in_batches = True  # each prediction that follows learning refits the read-out
     _summary: Summary
-    _waiting: list[
-        tuple[np.ndarray, np.ndarray]
-    ]  # batches not yet joined to it, so that one row costs little
+    _waiting: list[tuple[np.ndarray, np.ndarray]]  # batches not yet joined to it: one row costs little
     _room: int  # how many more rows may wait
     _fitted: list[tuple[R, np.ndarray]]  # what _ready gives, unless that is out of date
 
@@ -170,7 +169,7 @@ class SummarisedClassifier(Classifier, ABC, Generic[R]):
 
     @reads
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        state = {name: value for name, value in vars(self).items() if name not in UNSTORED}
         if hasattr(self, "classes_"):
             state.update(summary=asdict(self._whole_summary()), readout=asdict(self._ready()[0]))
         return state
@@ -179,9 +178,8 @@ class SummarisedClassifier(Classifier, ABC, Generic[R]):
         vars(self).update({name: state[name] for name in state.keys() - {"summary", "readout"}})
         if "summary" in state:
             self._summary, self._waiting, self._room = _from_dict(Summary, state["summary"]), [], 0
-            self._fitted = [
-                (_from_dict(self._readout_class, state["readout"]), np.unique(self._summary.labels))
-            ]
+            readout = _from_dict(self._readout_class, state["readout"])
+            self._fitted = [(readout, np.unique(self._summary.labels))]
 
     def check_state(self) -> None:
         """Refuse a stored model whose arrays do not fit together."""

@@ -13,7 +13,7 @@ from mlbench.models.common.threads import blocks
 
 SAMPLE = 1024  # values kept of each column, for its quantiles
 PROBES = 256  # categories whose nearest neighbours set the vigilance
-BYTES_PER_UNIT = 127.5 / REACH
+BYTES_PER_UNIT = 127.9 / REACH
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Summary:
         if not len(new):
             return old
         random = np.random.default_rng(total)
-        n_new = max(random.hypergeometric(len(new), min(total - len(new), 10**9 - 1), SAMPLE), 0)
+        n_new = random.hypergeometric(len(new), min(total - len(new), 10**9 - 1), SAMPLE)
         parts = [random.choice(old, SAMPLE - n_new, replace=False), random.choice(new, n_new, replace=False)]
         ordered = np.sort(np.concatenate(parts), axis=0)
         ordered[0] = np.vstack([old[:1], new.min(axis=0)]).min(axis=0)
@@ -111,10 +111,20 @@ class Summary:
         parts = (part[kept] for part in (self.means, self.counts, self.labels, self.examples))
         return Summary(*parts, self.lower[boxed], self.upper[boxed], self.columns)
 
-    def draw(self, most: int, random: np.random.Generator) -> np.ndarray:
-        """The categories of a shuffled sample of the rows."""
-        rows = random.choice(self.n_rows, min(most, self.n_rows), replace=False)
-        return np.cumsum(self.counts).searchsorted(rows, "right")
+    def draw(self, size: int, random: np.random.Generator, least: int = 0) -> np.ndarray:
+        """The categories of a shuffled sample of about ``size`` rows, ``least`` a class if it has them."""
+        totals, by_class = (
+            np.bincount(self.labels, self.counts).astype(np.int64),
+            np.argsort(self.labels, kind="stable"),
+        )
+        quotas = np.minimum(totals, np.ceil(size * self.priors).astype(int).clip(least))
+        rows = [
+            end - 1 - random.choice(total, quota, replace=False)
+            for end, total, quota in zip(np.cumsum(totals), totals, quotas, strict=True)
+        ]
+        return by_class[
+            np.cumsum(self.counts[by_class]).searchsorted(random.permutation(np.concatenate(rows)), "right")
+        ]
 
     def rows_like(self, categories: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """A made-up row for each of these categories, about as far from its mean as its real rows were.
@@ -150,7 +160,7 @@ class Summary:
     @cached_property
     def _byte_values(self) -> np.ndarray:
         """What each byte stands for in each feature: (256, n_features)."""
-        squashed = (np.arange(256)[:, None] - 127.5) / BYTES_PER_UNIT * (255 / 256)
+        squashed = (np.arange(256)[:, None] - 127.5) / BYTES_PER_UNIT
         return unsquash(squashed, *centres_and_scales(self.columns)).clip(self.columns[0], self.columns[-1])
 
     def _boxes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -158,16 +168,11 @@ class Summary:
         scale = centres_and_scales(self.ordered)
 
         def to_bytes(X: np.ndarray) -> np.ndarray:
-            return (
-                (squash(X, *scale) * np.float32(BYTES_PER_UNIT * 256 / 255) + 128)
-                .clip(0, 255)
-                .astype(np.uint8)
-            )
+            return (squash(X, *scale) * BYTES_PER_UNIT + 128).astype(np.uint8)
 
         newest = self.means[len(self.lower) :]
-        points = np.concatenate(
-            [to_bytes(part) for part in blocks(newest, 2**15 // newest.shape[1]) or [newest]]
-        )
+        parts = blocks(newest, 2**15 // newest.shape[1]) or [newest]  # which stay in the cache
+        points = np.concatenate([to_bytes(part) for part in parts])
         if not len(self.lower):
             return points, points
         table = to_bytes(self._byte_values)
