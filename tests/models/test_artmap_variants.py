@@ -95,6 +95,13 @@ def test_a_rare_class_in_a_rare_category_survives_merging(make):
     assert model.predict(X[5000:])[y[5000:]].mean() > 0.6
 
 
+def test_a_class_too_rare_for_a_plain_sample_still_shapes_the_metric():
+    X = np.random.default_rng(0).normal(size=(20_000, 12))
+    y = X[:, 2] + X[:, 5] > 3.9  # 0.3% of the rows
+    weights = KernelARTMAP(100).fit(X, y)._ready()[0].kernel.metric.weights[:12]
+    assert set(np.argsort(weights)[-2:]) == {2, 5}
+
+
 @both
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(

@@ -24,11 +24,11 @@ from mlbench.models.common.threads import blocks
 
 VOTERS = 5
 EXAMPLES = 5
-TEACHER_CENTRES = 750
+TEACHER_CENTRES = 450
 MAX_AXES = 48  # or the number of classes, if that is more
 ROWS_PER_PROTOTYPE = 20  # before pruning
-MAX_REAL_ROWS, MADE_ROWS, SAMPLE_ROWS, BATCH_ROWS = 30_000, 3000, 4000, 256
-STEPS, RATE, STAGES = 120, 0.1, 4  # the steps are for up to 1,000 rows, and grow with the root of the rows
+MAX_REAL_ROWS, MADE_ROWS, SAMPLE_ROWS, BATCH_ROWS = 30_000, 2000, 4000, 256
+STEPS, RATE, STAGES = 100, 0.1, 4  # the steps are for up to 1,000 rows, and grow about as their root
 LEAST_WORTH = 2.0  # in nats over all training rows
 
 
@@ -62,7 +62,7 @@ class PrototypeReadout:
         batches = cycle(
             zip(blocks(Z, BATCH_ROWS), (part.T.copy() for part in blocks(targets.T, BATCH_ROWS)), strict=True)
         )
-        steps = int(STEPS * np.clip(n_rows / 1000, 1, 100) ** 0.5)
+        steps = int(STEPS * np.clip(n_rows / 1000, 1, 100) ** 0.55)
         for stage, rates in enumerate(np.array_split(np.linspace(RATE, 0, steps, endpoint=False), STAGES)):
             model = pruned(model, sample, LEAST_WORTH / n_rows) if stage else model
             descend(model, batches, rates, sample, warp.levels[[0, -1]].astype(np.float32))
