@@ -26,7 +26,7 @@ from mlbench.schema import UserError
 CALENDAR = [
     re.compile(rf"(.* )?({names})")
     for names in (
-        "year|yr|yyyy|yy|jahr|año|année",
+        "(?<!per )(?<!last )year|yr|yyyy|yy|jahr|año|année",
         "(?<!of )month|mnth|mon|mo|monat|mes|mois|quarter|(?<!of )week|week of year",
         "day|dd|day of (month|year)|doy|tag|día|jour",
         "hour|hr|hh|stunde|hora|heure",
@@ -34,12 +34,16 @@ CALENDAR = [
     )
 ]
 COUNTER = re.compile(
-    r"(t|ts|time|timestamp|time ?step|date|datetime|step|period|elapsed|year|month|week|day|hour)"
+    r"(t|ts|time|timestamp|time ?step|(.* )?date|datetime|when|step|period|season|year|month|week|day|hour"
+    r"|elapsed|time elapsed|(elapsed|sample|event|log|relative) time)"
     r"( ?[(\[]?(s|sec|seconds|ms|min|h|days|index|no|number)[)\]]?)?"
 )
+# These tell an age, not when the row was observed. A capital T is a temperature.
+NOT_THE_TIME = re.compile(r"\b(birth\w*|born|dob|built|founded|model year)\b")
 FEW_ROWS = 10
 HEAD = 2000
 MOSTLY = 0.9
+IN_A_PANEL = 0.65  # three dates for each shop: two steps forwards, and one back
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,7 @@ def found_order(table: Table, names: list[str]) -> TimeOrder | None:
     if len(table) < FEW_ROWS:
         return None
     head = table.head(HEAD)
+    names = [name for name in names if name != "T" and not NOT_THE_TIME.search(words_of(name))]
     for columns, needed in _candidates(table, names):
         if len(table) > HEAD and not any(_may_be_ordered(way) for way in _readings(head, columns[0])):
             continue
@@ -92,10 +97,11 @@ def _candidates(table: Table, names: list[str]) -> Iterator[tuple[list[str], flo
 
     Dates may start again for each station or shop. Hours and counters do so by themselves, so must not.
     """
+    clocks = [name for name in names if is_date_text(table.columns[name], IS_CLOCK)]
     for name in names:
-        cells = table.columns[name]
-        if is_date_text(cells):
+        if is_date_text(table.columns[name]):
             yield [name], MOSTLY
+            yield from (([name, clock], 1) for clock in clocks[:1])  # a log of only a day or two
         elif (evidence := date_evidence(name, _some_numbers(table, name))) is not None:
             yield [name], MOSTLY if evidence == "sure" else 1
     words = {name: words_of(name) for name in names}
@@ -104,7 +110,7 @@ def _candidates(table: Table, names: list[str]) -> Iterator[tuple[list[str], flo
     for count in range(len(calendar), 0 if parts[0] else 1, -1):
         yield calendar[:count], MOSTLY if parts[0] else 1
     for name in names:
-        if COUNTER.fullmatch(words[name]) or is_date_text(table.columns[name], IS_CLOCK):
+        if COUNTER.fullmatch(words[name]) or name in clocks:
             yield [name], 1
 
 
@@ -156,6 +162,9 @@ def _direction(key: np.ndarray, needed: float = MOSTLY) -> int:
         return 1 if rises > falls else -1
     if needed == 1 or rises + falls < 10 * FEW_ROWS:
         return 0
+    is_panel = 10 * len(pd.unique(key)) <= len(key)  # short series over the same few dates
+    if is_panel and max(rises, falls) >= IN_A_PANEL * (rises + falls):
+        return 1 if rises > falls else -1
     # Logs are often in order only roughly, such as by day but not within it.
     known = key[~np.isnan(key)][:: len(key) // HEAD + 1]
     trend = np.corrcoef(known, np.arange(len(known)))[0, 1] if np.ptp(known) else 0

@@ -74,3 +74,65 @@ def test_totals_that_match_their_columns_go(noise, read):
         noise.drop(columns="state").agg(["sum", "std", "max"]).round(2).assign(state=["Total", "SD", "Max"])
     )
     assert len(read(pd.concat([noise, totals])).y_train) == 400
+
+
+@pytest.fixture
+def visits():
+    """Six rows of each of 60 individuals, in any order. Only the individual decides the class and ``x``."""
+    rng = np.random.default_rng(0)
+    who = rng.permutation(np.repeat(np.arange(60), 6))
+    x = rng.normal(size=60)[who] + rng.normal(size=360) / 10
+    return who, pd.DataFrame({"species": rng.integers(2, size=60)[who], "x": x})
+
+
+@pytest.mark.parametrize(
+    ("name", "spell"), [("mouse", lambda i: 7919 * i), ("ring", "R{:x}".format), ("Tier", lambda i: i + 1)]
+)
+def test_an_id_under_any_name_is_found_when_it_settles_the_class(visits, read, name, spell):
+    who, frame = visits
+    data = read(frame.assign(**{name: [spell(i) for i in who]}))
+    assert data.feature_names == ("x",) and data.facts["group"] == name
+    assert len(set(zip(who, data.groups_train, strict=True))) == len(set(data.groups_train)) == 60
+
+
+def test_a_city_or_an_age_that_settles_the_class_is_no_id(visits, read):
+    who, frame = visits
+    unrelated = frame.assign(x=np.random.default_rng(1).normal(size=360), city=[f"c{i}" for i in who])
+    by_age = frame.assign(age=who + 18, species=who > 30)
+    for table in (unrelated, by_age):
+        data = read(table)
+        assert len(data.feature_names) == 2 and data.groups_train is None
+
+
+def test_ids_of_kinds_are_categories_and_a_row_of_seats_is_a_number(noise, read):
+    data = read(
+        noise.assign(admission_type_id=noise.index % 7, GenderID=noise.index % 3, row=noise.index % 9)
+    )
+    assert data.groups_train is None
+    assert list(map(str, data.X_train.dtypes)) == ["float64", "category", "category", "float64"]
+
+
+def test_mirrors_in_disguise(noise, read):
+    noise["species"] = np.take(["wren", "robin", "finch"], noise.index % 3)
+    mirrors = {
+        "is_wren": noise.species == "wren",
+        "species_finch": (noise.species == "finch").astype(int),
+        "code": pd.Series(noise.index % 3).mask(noise.x > 0.8),
+    }
+    data = read(noise.assign(**mirrors, feathers=noise.species == "robin"))
+    assert data.facts["left_out"] == dict.fromkeys(mirrors, "the target again")
+
+
+def test_perfect_features_that_only_look_like_mirrors_stay(noise, read):
+    bits = pd.DataFrame(np.random.default_rng(0).integers(2, size=(200, 4))).add_prefix("bit")
+    assert len(read(bits.assign(species=bits.bit2)).feature_names) == 4
+    for name in ("ticket_class", "page_count"):
+        frame = pd.DataFrame({"x": noise.x, name: noise.index % 5, "age": noise.index % 5 > 2})
+        assert read(frame, "age").feature_names == ("x", name)
+
+
+@pytest.mark.parametrize(
+    "levels", [[*"0123456", "7+"], ["K", *range(1, 13)], ["1A", "1B", *(f"{i}C" for i in range(12))]]
+)
+def test_numbered_levels_are_categories(noise, read, levels):
+    assert read(noise.assign(level=np.resize(levels, 400))).X_train.level.nunique() == len(levels)

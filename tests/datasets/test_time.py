@@ -148,3 +148,30 @@ def test_times_that_cannot_order_the_rows(load_file):
 def test_a_frames_index_of_dates_orders_it():
     data = read_dataset(diary().set_index(DAYS).drop(columns="seen"), "species")
     assert data.times_train.tolist() == (np.arange(200) // 2).tolist() and data.feature_names == ("x",)
+
+
+def noise_with(**columns):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"species": rng.integers(2, size=420), "x": rng.normal(size=420), **columns})
+
+
+@pytest.mark.parametrize("days", [3, 7])
+def test_short_series_over_the_same_dates_are_in_order_of_time(load_file, read, days):
+    frame = noise_with(date=np.resize(pd.date_range("2024-01-01", periods=days), 420))
+    data = load_file(frame)
+    assert frame.date[data.train_ids].max() < frame.date[data.test_ids].min()
+    assert read(frame.sample(frac=1, random_state=0)).times_train is None
+
+
+@pytest.mark.parametrize("days", [2, 3])
+def test_a_clock_beside_the_date_is_no_id(load_file, days):
+    clock = pd.date_range("2024", periods=420 // days, freq="5min").strftime("%H:%M")
+    dates = np.repeat(pd.date_range("2024-01-01", periods=days), 420 // days)
+    data = load_file(noise_with(Date=dates, Time=np.resize(clock, 420)))
+    assert data.facts["group"] is None and data.train_ids.max() + 1 == data.test_ids.min()
+
+
+@pytest.mark.parametrize("name", ["birth_year", "YearBuilt", "T"])
+def test_a_sorted_feature_is_not_the_time(read, name):
+    data = read(noise_with(**{name: 1950 + np.arange(420) // 10}))
+    assert data.times_train is None and data.feature_names == ("x", name)

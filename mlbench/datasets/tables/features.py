@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from mlbench.cells.numbers import BLANKS, HEAD, Numbers, is_number, read_numbers, strays
 from mlbench.cells.parallel import parallel_map
 from mlbench.cells.table import Options, Table
-from mlbench.datasets.tables.dates import date_evidence, is_date_text, sample_of
-from mlbench.datasets.tables.identifiers import is_named_id, numbers_the_rows, only_rise_or_fall
+from mlbench.datasets.tables.dates import IS_CLOCK, date_evidence, is_date_text, sample_of
+from mlbench.datasets.tables.identifiers import is_named_id, names_kinds, numbers_the_rows, only_rise_or_fall
 from mlbench.schema import UserError
 
 WITH_UNIT = re.compile(r"\s*-?[0-9][0-9.,]*\s?([^\s0-9.,]{1,10})\s*")
@@ -19,6 +19,8 @@ MEASURED = r"^\s*([<>≤≥~]=?\s?[0-9.,]+|-?[0-9]*[.,][0-9]+)\s*$"
 # Chinese, Japanese and Thai have no spaces, so there two letters count as a word.
 WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{2}|(?<!\S)\W*[^\W\d]\S*")
 CODE_NAME = re.compile("zip|post|icd|diag|type|categ|model|code", re.IGNORECASE)  # kinds, not individuals
+LEVEL = re.compile(r"\s*([<>≤≥]?=?\d\d?\+?|[A-Z]{1,2}|\?|)\s*")
+MOST_LEVELS = 30
 FEW_VALUES = 20
 FEW_NUMBERS = 10
 MANY_VALUES = 100
@@ -60,13 +62,14 @@ def choose_features(table: Table, names: list[str], roles: Roles, options: Optio
     guessed = [name for name in names if name not in declared]
     kinds = {name: kind for name in guessed if name not in keep and (kind := _kind_by_sight(table, name))}
     guessed = [name for name in guessed if name not in kinds]
-    parsed = read_numbers(table, [name for name in guessed if name not in table.categorical], options)
+    coded = {*table.categorical, *(name for name in guessed if names_kinds(name) and name not in keep)}
+    parsed = read_numbers(table, [name for name in guessed if name not in coded], options)
     numbers = _with_one_decimal_mark(table, parsed, keep, options)
 
     def kind_of(name: str) -> str | None:
         if name in numbers:
             return None if name in keep else _number_kind(name, numbers[name])
-        if name in parsed.columns or name in table.categorical:
+        if name in parsed.columns or name in coded:
             return None
         kind = _text_kind(table, name)  # even if kept: a stray word must not make numbers categories
         return kind if kind == TEXT or name not in keep else None
@@ -147,6 +150,8 @@ def _text_kind(table: Table, name: str) -> str | None:
     _refuse_spoiled_numbers(table, name, values, counts)
     are_codes = distinct > MANY_VALUES and FEW_VALUES * distinct > count and _all_have_digits(values)
     are_codes = are_codes and not CODE_NAME.search(name)
+    if (mostly_distinct or are_codes) and is_date_text(values, IS_CLOCK):
+        return "a time of day"
     if mostly_distinct and words >= 1.5 and not _all_have_digits(values):  # short phrases, or names
         return TEXT if words > 2 else ID
     return ID if mostly_distinct or are_codes else None
@@ -162,6 +167,8 @@ def _refuse_spoiled_numbers(table: Table, name: str, values: pa.ChunkedArray, co
     if not any(map(is_number, sample_of(values, HEAD))):
         return
     found = strays(values)
+    if _are_levels(values, counts, found):
+        return
     odd, is_rare = len(found), 10 * counts[found].sum() <= counts.sum()
     has_many_numbers = distinct - odd > FEW_NUMBERS
     if odd and (
@@ -172,6 +179,13 @@ def _refuse_spoiled_numbers(table: Table, name: str, values: pa.ChunkedArray, co
             f"{table.place(name, int(strays(cells)[0]))} is not a number like the rest of its column: "
             "correct or empty the cell, or name the column in dataset.categorical or dataset.drop"
         )
+
+
+def _are_levels(values: pa.ChunkedArray, counts: np.ndarray, odd: np.ndarray) -> bool:
+    """A few small whole numbers beside codes that recur: 0 to 7+, K to 12, or chromosomes with X and Y."""
+    if len(counts) > MOST_LEVELS or not all(LEVEL.fullmatch(value) for value in values.to_pylist()):
+        return False
+    return bool((counts[odd] >= max(3, np.median(counts) / 10)).all())
 
 
 def _words_a_cell(cells: pa.ChunkedArray) -> float:
@@ -191,4 +205,5 @@ def _are_measured(values: pa.ChunkedArray) -> bool:
 def _share_a_unit(cells: pa.ChunkedArray) -> bool:
     sample = [cell for cell in cells.drop_null()[:HEAD].to_pylist() if cell.strip().lower() not in BLANKS]
     units = [found[1] for cell in sample if (found := WITH_UNIT.fullmatch(cell))]
-    return 10 * len(units) > 9 * len(sample) and len(set(units)) <= 3
+    are_seats = len(set(units)) > 1 and set(units) <= set("ABCDE")  # 12A, 12B
+    return 10 * len(units) > 9 * len(sample) and len(set(units)) <= 3 and not are_seats

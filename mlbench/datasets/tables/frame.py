@@ -10,7 +10,7 @@ from mlbench.cells.parallel import MANY_ROWS, parallel_map
 from mlbench.cells.table import Options, Table
 from mlbench.cells.wording import listing
 from mlbench.cells.words import Words, as_text
-from mlbench.datasets.tables.features import Features, Roles, choose_features
+from mlbench.datasets.tables.features import ID, Features, Roles, choose_features
 from mlbench.datasets.tables.mirrors import MIRROR, TELLING, likeness
 from mlbench.datasets.tables.target import Labels
 from mlbench.schema import UserError
@@ -53,13 +53,11 @@ def _leave_out_mirrors(
     features: Features, columns: dict[str, Any], labels: Labels, rows: int, keep: set[str]
 ) -> None:
     is_alone = len(columns) + len(features.text) == 1
-    for name, column in columns.items():
-        verdict = (
-            None if name in keep else likeness(name, column, labels, labels.codes[:rows], is_alone=is_alone)
-        )
+    for name in columns:
+        verdict = None if name in keep else likeness(name, columns, labels, rows, is_alone=is_alone)
         if verdict == TELLING:
             features.telling.append(name)
-        elif verdict == MIRROR:
-            features.left_out[name] = "the target again"
+        elif verdict is not None:
+            features.left_out[name] = "the target again" if verdict == MIRROR else ID
             features.numbers.pop(name, None)
     features.categories = [name for name in features.categories if name not in features.left_out]

@@ -17,7 +17,17 @@ ID_NAME = re.compile(
 )
 PERSON_NAME = re.compile(
     r"(patient|subject|subj|participant|respondent|customer|client|user|speaker|person|household|donor|student"
-    r"|member|account|pid|uid|sid)( ?(id|no|nr|nbr|num|number|code|name|key|#))?"
+    r"|member|account|pid|uid|sid|mrn|usubj|employee|volunteer|individual|proband|paciente|paziente|sujeto)"
+    r"( ?(id|no|nr|nbr|num|number|code|name|key|#))?"
+)
+# Names of things that have many rows each, and of kinds, of which a database also has IDs.
+THING_NAME = re.compile(
+    r"(animal|mouse|rat|cow|bird|player|driver|author|writer|case|session|recording|device|machine|engine|unit"
+    r"|specimen|sample|slide|trial|run|batch|order|visit|encounter|file|video|image|name|e ?mail|hash)"
+    r"( ?(id|no|nr|nbr|num|number|code|name|key|#))?"
+)
+KIND_NAME = re.compile(
+    r".*\b(type|kind|status|category|gender|sex|race|level|method|source|reason|disposition|channel) ?id"
 )
 FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*")
 FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
@@ -35,10 +45,19 @@ def names_people(name: str) -> bool:
     return bool(PERSON_NAME.fullmatch(words_of(name)))
 
 
+def names_things(name: str) -> bool:
+    return bool(THING_NAME.fullmatch(words_of(name)))
+
+
+def names_kinds(name: str) -> bool:
+    return bool(KIND_NAME.fullmatch(words_of(name)))
+
+
 def is_named_id(table: Table, name: str) -> bool:
     """Flags, such as has_id, are no IDs; nor are fractions under a name such as index or ID (mm).
 
-    A name such as patient needs many values. Row names, whose header R and pandas leave empty, never repeat.
+    A name such as patient needs many values, as do index, row and status_id. Row names, whose header R and
+    pandas leave empty, never repeat.
     """
     is_person = names_people(name) and not ID_NAME.fullmatch(name)
     is_row_name = table.has_header and name == unnamed(0)
@@ -47,6 +66,8 @@ def is_named_id(table: Table, name: str) -> bool:
     sample = [cell.lower().removesuffix(".0") for cell in sample_of(table.columns[name], SAMPLE)]
     distinct = set(sample)
     if len(distinct) == 2 and distinct <= FLAGS:
+        return False
+    if (names_kinds(name) or name.lower() in ("index", "row")) and 5 * len(distinct) <= len(sample):
         return False
     if (is_person and len(distinct) < FEW_ROWS) or (is_row_name and len(distinct) < len(sample)):
         return False
