@@ -3,6 +3,7 @@
 import inspect
 from dataclasses import replace
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,12 @@ def split(
     if is_generated(spec):  # other rows need other ids
         data = replace(data, test_ids=data.test_ids + (seed % 2**31 << 32))
     return _with_bounds(data)
+
+
+def split_notes(source: Dataset, spec: Component, **how: Any) -> tuple[str, ...]:
+    """The notes and errors of ``split``, without the cost of copying any rows."""
+    X, X_test = (np.empty((len(y), 0)) for y in (source.y_train, source.y_test))
+    return split(replace(source, X_train=X, X_test=X_test, image_shape=None), spec, **how).notes
 
 
 def whole(source: Dataset) -> Dataset:
