@@ -7,16 +7,21 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_iris
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import mlbench
 from mlbench.config.arguments import plan_call
 from mlbench.config.compose import composing
+from mlbench.results.model_file import load_model
 
 CLASS = """
 from sklearn.neighbors import KNeighborsClassifier
@@ -157,3 +162,31 @@ def test_a_notebook_shows_its_own_class_in_a_table(tmp_path, monkeypatch):
     [shown] = notebook.cells[1].outputs
     assert "<table" in shown.data["text/html"] and "Mine" in shown.data["text/html"]
     assert "failed" not in shown.data["text/plain"]
+
+
+def test_a_column_transformer_gets_the_users_own_columns(cli, in_process, tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "site": rng.choice(["wood", "marsh", "coast"], 120),
+            "mass": rng.normal(50, 5, 120),
+            "ringed": rng.random(120) < 0.5,
+            "size": pd.Categorical(rng.choice(["small", "large"], 120)),
+            "note": [" ".join(rng.choice(["sang", "flew", "fed", "hid"], 6)) for _ in range(120)],
+        }
+    )
+    y = np.where(frame.mass + 4 * frame.ringed + 4 * (frame.site == "wood") > 53, "adult", "young")
+    columns = make_column_transformer(
+        (OneHotEncoder(), ["site"]),
+        (StandardScaler(), ["mass", "ringed"]),
+        (OneHotEncoder(), make_column_selector(dtype_include="category")),
+        (TfidfVectorizer(), "note"),
+    )
+    own = make_pipeline(columns, LogisticRegression())
+    frame[100:].assign(age=y[100:]).to_csv("test.csv", index=False)
+    settings = {"dataset.test_path": "test.csv", "save_model": True}
+    (record,) = mlbench.run(own, frame[:100].assign(age=y[:100]), "age", settings, tmp_path).records
+    assert record.status == "ok", record.error
+    loaded, _ = load_model(next(tmp_path.glob("runs/*/model.mlbench")))
+    expected = own.fit(frame[:100], y[:100]).predict_proba(frame[100:])
+    np.testing.assert_allclose(loaded.predict_proba(frame[100:]), expected, atol=1e-9)

@@ -36,6 +36,7 @@ def describe(
         "target": list(table.columns).index(target),
         "target_name": target,
         "text": text,
+        "categorical": sorted(table.categorical),
     }
 
 

@@ -38,10 +38,10 @@ class Estimator:
         """What its config file would be. Only its keys count: the values stay in the object."""
         inherited = built_in["meta"] if self.built_in else {}
         meta = {f.name: inherited.get(f.name) if f.name in INHERITED else None for f in fields(ModelMeta)}
-        settings = {
-            key: [] if isinstance(value, list | tuple) else None
-            for key, value in self.settings(deep=True).items()
-        }
+        parts = self.settings(deep=True)
+        if any(map(_selects_columns, parts.values())):
+            meta |= {"categories": "raw", "scaling": "none"}
+        settings = {key: [] if isinstance(value, list | tuple) else None for key, value in parts.items()}
         return {"_target_": self.target, **settings, "meta": meta}
 
     def settings(self, deep: bool = False) -> dict[str, Any]:
@@ -77,6 +77,12 @@ class Estimator:
             if repr(value) not in ([repr(defaults[key].default)] if key in defaults else ["None", "nan"])
         }
         return Component(self.name, self.target, shown | changes, pickled)
+
+
+def _selects_columns(part: Any) -> bool:
+    """A ColumnTransformer needs the user's own columns: prepared rows have other names and positions."""
+    compose = sys.modules.get("sklearn.compose")
+    return compose is not None and isinstance(part, compose.ColumnTransformer)
 
 
 def _settings(estimator: Any, deep: bool = False) -> dict[str, Any]:

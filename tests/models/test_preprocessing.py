@@ -98,3 +98,12 @@ def test_class_shares_stand_in_for_too_many_columns(monkeypatch, classes):
     assert rows.shape[1] == len(fitted.get_feature_names_out()) == 3 + min(4, classes - 1)
     assert rows.min() >= 0 and rows.max() <= 1
     assert DecisionTreeClassifier().fit(rows[:999], codes[:999] % classes).score(rows, codes % classes) == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("scaling", ["standard", "range"])
+def test_the_largest_numbers_scale_without_overflow(scaling):
+    rows = np.array([[0.1, 1.5e308], [0.2, 1.7e308], [0.3, 1.7e308], [0.4, 0.0]])
+    prepare = Preprocessor(scaling).fit(rows)
+    assert prepare.fill_[1] == pytest.approx(1.6e308)
+    assert prepare.transform(np.array([[1e308, 0], [-1e308, 0]]))[:, 0].tolist() == [1e15, -1e15]

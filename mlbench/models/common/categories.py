@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mlbench.cells.numbers import MISSING as MISSING_SPELLINGS
 from mlbench.cells.words import MAX_CATEGORIES, plain, respelling
@@ -14,12 +15,12 @@ MAX_SHARES = 4
 PRIOR_ROWS = 20
 
 
-def commonest(column: Any) -> list[str]:
+def commonest(column: Any, most: int | None = MAX_CATEGORIES) -> list[str]:
     """The values of a pandas array that are told apart, sorted."""
     codes, values = _factorize(column)
     counts = np.bincount(codes.astype(np.intp) + 1).tolist()
     ranked = sorted((-count, values[code]) for code, count in enumerate(counts, -1) if count)
-    return sorted({value for _, value in ranked[:MAX_CATEGORIES]})
+    return sorted({value for _, value in ranked[:most]})
 
 
 def codes_of(column: Any, known: list[str]) -> np.ndarray:
@@ -33,7 +34,21 @@ def codes_of(column: Any, known: list[str]) -> np.ndarray:
         for value in unknown:
             spelled = respell(plain(value))
             place[value] = place.get(MISSING if spelled.lower() in MISSING_SPELLINGS else spelled, len(known))
-    return np.array([place.get(value, len(known)) for value in values], np.int16)[codes]
+    dtype = np.int16 if len(known) < 2**15 else np.int32
+    return np.array([place.get(value, len(known)) for value in values], dtype)[codes]
+
+
+def as_written(column: pd.Series, known: list[str], is_categorical: bool) -> Any:
+    """A category column for a model that encodes it itself: strings, a Categorical, or 0/1 for booleans."""
+    codes = codes_of(column.array, known)
+    if {value.lower() for value in known} <= {"true", "false", MISSING} and not is_categorical:
+        return np.array([*(value.lower() == "true" if value else np.nan for value in known), np.nan])[codes]
+    values = np.array([*(value or None for value in known), None], object)[codes]
+    if is_categorical:
+        return pd.Categorical(values, [value for value in known if value])
+    unseen = codes == len(known)
+    values[unseen] = column[unseen].astype("str").to_numpy(object)
+    return pd.array(values, dtype="str")
 
 
 def _factorize(column: Any) -> tuple[np.ndarray, list[str]]:

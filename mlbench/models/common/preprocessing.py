@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,17 @@ from mlbench.cells.in_memory import from_frame
 from mlbench.cells.layout import check_layout, read_as_trained, with_names
 from mlbench.cells.table import Options
 from mlbench.cells.wording import listing
+from mlbench.cells.words import MAX_CATEGORIES
 from mlbench.labels import encode
 from mlbench.models.common.base import check_choice
-from mlbench.models.common.categories import class_shares, codes_of, commonest, too_wide
+from mlbench.models.common.categories import as_written, class_shares, codes_of, commonest, too_wide
 from mlbench.models.common.text import check_text_model, fit_text, text_vectors
 from mlbench.schema import UserError
+from mlbench.schema.case import Categories, Scaling
 
 MEDIAN_ROWS = 50_000  # past this many, evenly spaced rows stand for all
 BLOCK_ROWS = 4000
+FARTHEST = 1e15  # whose square is still a float32
 TEXT_LENGTH = 4  # of a text's vector, which so weighs as much as 16 standardised numbers
 # What format 1 of the saved models lacks.
 LATER_STATE: dict[str, Any] = {
@@ -46,7 +49,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     ``bounds`` are complete and share one scale already, so only ``range`` changes them.
 
     ``categories="native"`` is for models that handle both themselves: numbers keep their NaN, and a category
-    column stays one column, of codes. If there are any, the output is a DataFrame.
+    column stays one column, of codes. If there are any, the output is a DataFrame. ``"raw"`` is for
+    pipelines that prepare rows themselves: a DataFrame of the input's columns, as they were read.
 
     ``transform`` reads a DataFrame as ``mlbench predict`` reads a file. After ``fit``, ``bounds_`` is the
     range of the output or None, and ``text_columns_`` has the positions of the category columns.
@@ -84,13 +88,16 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.bounds_ = (0.0, 1.0) if self.scaling == "range" else self.bounds
         self._fit_numbers(X)
         self._fit_categories(X, y)
-        self.text_models_ = [self._fit_text(X.iloc[:, i]) for i in self.free_text_columns_]
+        texts = [] if self.categories == "raw" else self.free_text_columns_
+        self.text_models_ = [self._fit_text(X.iloc[:, i]) for i in texts]
         return self
 
     def _fit_numbers(self, X: Any) -> None:
         width = len(self.number_columns())
         self.fill_, self.offset_, self.scale_ = np.zeros(width), np.zeros(width), np.ones(width)
         self.gap_columns_: list[int] = []  # positions among the number columns
+        if self.categories == "raw":
+            return
         if self.bounds is not None:
             if self.scaling == "range":
                 self.offset_[:], self.scale_[:] = self.bounds[0], self.bounds[1] - self.bounds[0]
@@ -113,10 +120,9 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             span = high - low
         if not np.isfinite(span).all():
             raise ValueError("the rows contain infinity, or numbers too far apart to subtract")
-        fill = np.median(block[:, :: block.shape[1] // MEDIAN_ROWS + 1], axis=1)
+        fill = _median(block)
         for i in np.flatnonzero(missing.any(1) & ~missing.all(1)):
-            known = block[i, ~missing[i]]
-            block[i, missing[i]] = fill[i] = np.median(known[:: len(known) // MEDIAN_ROWS + 1])
+            block[i, missing[i]] = fill[i] = _median(block[i, ~missing[i]])
         if self.scaling == "none":
             return fill, 0.0, 1.0
         span[span == 0] = 1
@@ -128,10 +134,11 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
     def _fit_categories(self, X: Any, y: Any) -> None:
         columns = [X.iloc[:, i].array for i in self.text_columns_]
-        self.categories_ = [commonest(column) for column in columns]
+        most = None if self.categories == "raw" else MAX_CATEGORIES
+        self.categories_ = [commonest(column, most) for column in columns]
         self.shares_: dict[str, np.ndarray] = {}
         wide = too_wide(len(X), [len(known) for known in self.categories_])
-        if not wide or y is None or self.categories == "native":
+        if not wide or y is None or self.categories != "one_hot":
             return
         labels = encode(np.asarray(y))[1]
         for i in wide:
@@ -159,6 +166,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             raise ValueError(f"the rows have shape {X.shape}, but {self.n_features_in_} columns were fitted")
         if not is_table and len(self.fill_) < self.n_features_in_:
             raise ValueError("the rows must be a DataFrame, since text columns were fitted")
+        if self.categories == "raw":
+            return self._raw(pd.DataFrame(X))
         if self.bounds is not None and self.scaling != "range":
             return X.to_numpy(np.float64) if is_table else X
         native = self.categories == "native"
@@ -196,6 +205,16 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             for column, known in zip(codes, self.categories_, strict=True)
         ]
         return pd.DataFrame({f"f{i}": column for i, column in enumerate(columns)})
+
+    def _raw(self, X: pd.DataFrame) -> pd.DataFrame:
+        known, text = self.known_categories(), self.text_names()
+        columns = {}
+        for name, (_, column) in zip(self.columns_, X.items(), strict=True):
+            if name in known:
+                columns[name] = as_written(column, known[name], name in self.layout_.get("categorical", ()))
+            else:
+                columns[name] = pd.array(_strings(column), "str") if name in text else column.to_numpy(float)
+        return pd.DataFrame(columns)
 
     def _vectors(self, texts: list[str], model: dict[str, np.ndarray]) -> np.ndarray:
         encoder = self.text_encoder
@@ -244,8 +263,12 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             gaps[...] = missing[:, self.gap_columns_]
         out[...] = block
         if self.scaling != "none":
-            out -= self.offset_.astype(out.dtype)
-            out /= self.scale_.astype(out.dtype)
+            with np.errstate(over="ignore"):
+                out -= self.offset_.astype(out.dtype)
+                out /= self.scale_.astype(out.dtype)
+            # A new cell can be 1e308. Infinity stays, for the model to refuse.
+            if block.dtype.kind == "f" and not -FARTHEST < out.min() <= out.max() < FARTHEST:
+                np.clip(out, -FARTHEST, FARTHEST, out=out, where=np.isfinite(block))
 
     def _encode(self, codes: list[np.ndarray], widths: list[int], out: np.ndarray) -> None:
         start = len(self.fill_)
@@ -279,6 +302,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names of the output's columns: ``island=Dream``, ``mass=(missing)``, ``review (text 7)``."""
+        if self.categories == "raw":
+            return np.array(self.columns_, dtype=object)
         numbers = [self.columns_[i] for i in self.number_columns()]
         names = list(numbers)
         for (name, known), width in zip(
@@ -303,8 +328,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         return result
 
     def _check_choices(self) -> None:
-        check_choice("scaling", self.scaling, ("none", "range", "standard"))
-        check_choice("categories", self.categories, ("one_hot", "native"))
+        check_choice("scaling", self.scaling, get_args(Scaling))
+        check_choice("categories", self.categories, get_args(Categories))
 
     def check_state(self) -> None:
         """Refuse fitted state that does not fit together."""
@@ -318,7 +343,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         names = [*self.columns_, *(category for categories in self.categories_ for category in categories)]
         if len(self.columns_) != self.n_features_in_ or not all(isinstance(name, str) for name in names):
             raise ValueError("the column names do not match the columns")
-        counts = len(self.text_columns_), len(self.free_text_columns_), len(self.number_columns())
+        texts = 0 if self.categories == "raw" else len(self.free_text_columns_)
+        counts = len(self.text_columns_), texts, len(self.number_columns())
         if counts != (len(self.categories_), len(self.text_models_), width):
             raise ValueError("the text columns do not match their categories")
         for values in (self.fill_, self.offset_, self.scale_):
@@ -336,6 +362,13 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             shape = model["components"].shape[1:] if self.text_encoder is None else (model["scale"].size,)
             if not model["offset"].shape == model["scale"].shape == shape:
                 raise ValueError("the scale of a text column does not match its vectors")
+
+
+def _median(values: np.ndarray) -> Any:
+    """Along the last axis. Halved, so that the middle two can be added even near the largest float."""
+    return 2 * np.median(
+        values[..., :: values.shape[-1] // MEDIAN_ROWS + 1] / 2, axis=-1, overwrite_input=True
+    )
 
 
 def _without_attrs(X: Any) -> pd.DataFrame:
