@@ -30,6 +30,8 @@ def plan_call(
     """An argument that is None leaves the config's default."""
     if not isinstance(overrides, Mapping | None) or not all(isinstance(key, str) for key in overrides or ()):
         raise UserError('overrides must be a dictionary such as {"dataset.folds": 5}')
+    if getattr(target, "ndim", 0):
+        raise UserError("target takes a column's name or position; give labels of your own as dataset=(X, y)")
     values = dict(overrides or {})
     named = {"model": model, "dataset": dataset, "dataset.target": target, "results_dir": results_dir}
     for key, value in named.items():

@@ -56,6 +56,11 @@ def read_dataset(
         ]
         return set(table.columns).difference([_target(table, target)], *as_written)
 
+    if any(key is not None and key is not False for key in (group, time, drop, text)) or categorical not in (
+        None,
+        "y",
+    ):
+        path = _with_columns(path)
     tables = _open(path, test_path, replace(options, numeric=numeric))
     first = tables[0]
     label = _target(first, None if isinstance(path, tuple | list) else target)
@@ -147,6 +152,18 @@ def _with_pixels(table: Table, names: list[str], roles: Roles) -> Roles:
     """A pixel that never changes is still a pixel."""
     index = {*table.index, unnamed(0) if table.has_header else None}
     return replace(roles, keep=roles.keep + [n for n in names if n not in index and not ID_NAME.fullmatch(n)])
+
+
+def _with_columns(data: Any) -> Any:
+    """A matrix in ``(X, y)`` as a DataFrame, so that a key can name its columns: x0, x1, or 0, 1."""
+    if (
+        isinstance(data, tuple | list)
+        and len(data) == 2
+        and isinstance(data[0], np.ndarray)
+        and data[0].ndim == 2
+    ):
+        return pd.DataFrame(data[0]).add_prefix("x"), data[1]
+    return data
 
 
 def _open(path: Any, test_path: str | None, options: Options) -> list[Table]:

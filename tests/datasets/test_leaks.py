@@ -136,3 +136,25 @@ def test_perfect_features_that_only_look_like_mirrors_stay(noise, read):
 )
 def test_numbered_levels_are_categories(noise, read, levels):
     assert read(noise.assign(level=np.resize(levels, 400))).X_train.level.nunique() == len(levels)
+
+
+@pytest.mark.parametrize(("word", "flag"), [("Max", 1), ("Min", 0), ("Total", 1)])
+def test_a_flag_is_no_sign_of_totals(noise, read, word, flag):
+    frame = noise.assign(x=noise.index % 2)
+    frame.insert(0, "name", ["Ann", "Bo", "Cy", "Di"] * 100)
+    frame.loc[399] = [word, flag, flag]
+    assert len(read(frame).y_train) == 400
+
+
+@pytest.mark.parametrize("name", ["query", "subject"])
+def test_phrases_of_two_words_are_text_and_names_are_not(noise, read, name):
+    words = [a + b for a in ("re", "in", "de", "con", "sub") for b in ("form", "duct", "tain", "sist")]
+    phrases = pd.Series([f"{a} {b}" for a in words for b in words])
+    assert read(noise.assign(**{name: phrases})).facts["text"] == [name]
+    assert read(noise.assign(**{name: phrases.str.title()})).facts["left_out"] == {name: "an ID"}
+
+
+def test_a_key_can_name_a_column_of_an_array(noise):
+    X = np.column_stack([noise.index // 10, noise.x])
+    data = read_dataset((X, noise.species.to_numpy()), group=0)
+    assert data.feature_names == ("x1",) and len(set(data.groups_train)) == 40

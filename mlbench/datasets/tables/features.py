@@ -97,7 +97,7 @@ def _kind_by_sight(table: Table, name: str) -> str | None:
         return DATE
     if name in table.index:
         return INDEX
-    return ID if is_named_id(table, name) and _words_a_cell(cells) < 3 else None
+    return ID if is_named_id(table, name) and _words_a_cell(cells) < 3 and not _are_phrases(cells) else None
 
 
 def _with_one_decimal_mark(
@@ -152,8 +152,8 @@ def _text_kind(table: Table, name: str) -> str | None:
     are_codes = are_codes and not CODE_NAME.search(name)
     if (mostly_distinct or are_codes) and is_date_text(values, IS_CLOCK):
         return "a time of day"
-    if mostly_distinct and words >= 1.5 and not _all_have_digits(values):  # short phrases, or names
-        return TEXT if words > 2 else ID
+    if mostly_distinct and words >= 1.5 and not _all_have_digits(values):
+        return TEXT if words > 2 or _are_phrases(values) else ID
     return ID if mostly_distinct or are_codes else None
 
 
@@ -191,6 +191,14 @@ def _are_levels(values: pa.ChunkedArray, counts: np.ndarray, odd: np.ndarray) ->
 def _words_a_cell(cells: pa.ChunkedArray) -> float:
     sample = sample_of(cells) if cells.type == pa.string() else []
     return sum(len(WORD.findall(cell[:1000])) for cell in sample) / max(1, len(sample))
+
+
+def _are_phrases(cells: pa.ChunkedArray) -> bool:
+    """Short text, such as subject lines. Unlike people's names, it has later words in lower case."""
+    sample = sample_of(cells) if cells.type == pa.string() else []
+    return 2 * sum(
+        any(word.isalpha() and word.islower() for word in cell.split()[1:]) for cell in sample
+    ) > len(sample)
 
 
 def _all_have_digits(values: pa.ChunkedArray) -> bool:

@@ -22,6 +22,7 @@ STATISTICS: dict[str, tuple[Callable[..., Any], ...]] = {
     "count": (len,),
 }
 CHECKED_COLUMNS = 20
+COMMON_SHARE = 0.25
 
 
 def samples(table: Table, target: str, options: Options, notes: list[str]) -> np.ndarray:
@@ -57,7 +58,7 @@ def _sums_up(
 ) -> bool:
     """Whether the numbers in ``row`` are the statistic of their columns: SD is also a state, Max a name."""
     tolerance = 0.05 if is_unlabelled else 0.005  # a row with no label, or one of its own, is little loss
-    verdicts = []
+    verdicts, has_numbers = [], False
     for name in [name for name, cells in table.columns.items() if cells[row].is_valid][:CHECKED_COLUMNS]:
         try:
             column = read_numbers(table, [name], options).columns[name]
@@ -66,6 +67,9 @@ def _sums_up(
         values, value = column[above & ~np.isnan(column)], column[row]
         if len(values) < 2 or np.isnan(value):
             continue
+        has_numbers = True
+        if not is_unlabelled and (values == value).sum() > max(2, COMMON_SHARE * len(values)):
+            continue  # any sample could have it: 1 is the maximum of every 0/1 column
         decimals = len(np.format_float_positional(value, trim="-").partition(".")[2])
         is_sample = values.min() <= value <= values.max() and value in values
         rounding = 0 if is_sample and not decimals else 0.5 * 10.0**-decimals
@@ -74,5 +78,5 @@ def _sums_up(
         is_stale_sum = np.sum in statistics and value > values.max() + np.ptp(values)
         verdicts.append(is_stale_sum or np.isclose(value, exact, tolerance, rounding).any())
     if not verdicts:
-        return np.sum in statistics
+        return np.sum in statistics and not has_numbers
     return any(verdicts) if is_unlabelled else 2 * sum(verdicts) > len(verdicts)
