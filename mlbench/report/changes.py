@@ -29,8 +29,8 @@ def _verdict(change: Change) -> str:
     metric = change.case.metric
     title, gain = lower(METRICS[metric].title), numbers.difference(change.gain, metric)
     if change.significant:
-        words.append(f"{title} {'fell' if change.gain < 0 else 'rose'} ({gain})")
-    words += [f"worse in this one run ({gain}); more seeds would tell"] * change.unsettled
+        moved = "fell" if change.gain < 0 else "rose"
+        words.append(f"{title} {moved} ({gain})" + " with this one seed" * change.one_draw)
     words += [f"no {title} any more"] * change.unscored
     words += [f"{name.removesuffix('_seconds')} time grew" for name in change.slower]
     words += ["works now"] * bool(change.fixed)
@@ -76,6 +76,6 @@ def change_sections(comparison: Comparison, allow_missing: bool = False) -> list
     regressions = sum(change.regressed for change in changes.values())
     summary, advice = f"Cases paired: {len(changes):,}. Regressed: {regressions:,}.", ""
     if comparison.lost and not allow_missing:
-        summary += f" Old runs that lost their partner: {len(comparison.lost):,}."
+        summary += f" Old runs with no new one: {len(comparison.lost):,}."
         advice = "A regression could hide among those. Run them again, or pass --allow-missing."
     return [*sections, Section(summary, advice, [], answer=True)]

@@ -68,7 +68,7 @@ def machine(row: Row) -> str:
 def measure(name: str, title: str = "", *, under: bool = False, descending: bool = False) -> Field:
     """A number of each row. A column that goes ``under`` another is blank where it has nothing to add."""
     show = numbers.format_of(name)
-    timed = show in (numbers.seconds, numbers.milliseconds)
+    timed = show in (numbers.seconds, numbers.milliseconds) or name.endswith("per_second")
 
     def text(row: Row) -> str:
         if (value := row.mean(name)) is None:
@@ -137,7 +137,7 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
             table.headings[i] = last = heading
     table.notes = [*_marks(group), *[f"‡ {BEYOND}."] * (marked and any(row.beyond_studies for row in rows))]
     if _LEARNING.column in table.columns:
-        table.notes.append("Learning: the numbers kept to go on learning. Params are those that predict.")
+        table.notes.append("Params: numbers stored to predict. Learning: more, kept to go on learning.")
     table.notes += _cautions(group)
     return table
 
@@ -159,10 +159,11 @@ def baseline_name(group: Group) -> str:
 def _marks(group: Group) -> Iterator[str]:
     rows, units = group.rows, {name for row in group.rows if row.tally for name in row.tally.units}
     if group.baseline is not None:
-        line = f"Baseline: {numbers.format_of(group.metric)(group.baseline)}, by {baseline_name(group)}."
-        yield line + " ! Does not beat it." * any(row.beats_baseline is False for row in rows)
+        yield f"Baseline: {numbers.format_of(group.metric)(group.baseline)}, by {baseline_name(group)}."
+    if any(row.beats_baseline is False for row in rows):
+        yield "! Does not beat the baseline."
     if any(row.best for row in rows):
-        yield "* The best, or not told from it at 5% (paired test, Holm-corrected)."
+        yield "* The best, or not significantly worse (paired test at 5%, Holm-corrected)."
     if any(row.unsettled for row in rows):
         yield "? Behind in this one run, but another seed might close the gap: run more seeds."
     if single := [row.label for row in rows if row.estimate and row.estimate.one_draw]:
@@ -173,8 +174,8 @@ def _marks(group: Group) -> Iterator[str]:
         yield f"Intervals and tests count each {unit} as one unit."
     if any(map(_shown, rows)):
         yield (
-            "Refs/conds: the references and conditions that an explanation shows. Fidelity: the share of "
-            "answers that follow from those alone."
+            "Refs/conds: how many references (examples, prototypes or rules) and conditions an explanation "
+            "shows. Fidelity: the share of answers that follow from those alone."
         )
 
 
@@ -190,7 +191,7 @@ def _cautions(group: Group) -> Iterator[str]:
         why = "probabilities, and test rows of two classes" if metric.needs_probabilities else "a new run"
         yield f"No {lower(metric.title)} for {listed(unscored)}: it needs {why}."
     if ungrouped := [row.label for row in rows if row.lacks_groups]:
-        yield f"No interval or test for {listed(ungrouped)}: format 1 kept no groups, so run it again."
+        yield f"No interval or test for {listed(ungrouped)}: an older mlbench kept no groups. Run it again."
     if len(rows) > 1 and (untested := [row.label for row in rows if row.tally is None]):
         yield f"Not tested, for lack of predictions: {', '.join(untested)}."
     if any(row.shared_machine for row in rows):

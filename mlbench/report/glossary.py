@@ -12,8 +12,8 @@ _ALWAYS = {
 }
 _BY_COLUMN = {
     **{TITLES[name]: metric.about for name, metric in METRICS.items()},
-    "95% CI": "The confidence interval: the range in which the true value probably lies, given how few rows "
-    "or data sets were tested. Two models whose intervals overlap may still differ; the mark * says.",
+    "95% CI": "The confidence interval: the range in which the true value probably lies, given how many rows "
+    "were tested. Models whose intervals overlap may still differ: go by the mark *.",
     "SD (runs)": "The standard deviation of the score over seeds and folds, and how many runs there were. "
     "A fold is a part of the rows, tested after training on others.",
     "Params": "How many numbers the model stores in order to predict; k is thousand and M million.",
@@ -32,6 +32,12 @@ _BY_COLUMN = {
     "Mean rank": "The model's place on each data set, 1 being the best, averaged over the data sets.",
     "Win rate": "How often it scores better than another model on the same data set. A tie counts half.",
     "Elo": "A rating from those wins, with mean 1000. A lead of 400 means winning ten times for each loss.",
+    "Elo 95% CI": "The range in which the rating would probably lie on other data sets like these.",
+    "κ-temporal": "The share of mistakes that it avoids, of those made by repeating the last label.",
+    "Rows/s": "The rows that it predicts and learns in a second.",
+    "Median row": "The usual time to predict and learn one row.",
+    "99th pct": "The time that only one row in a hundred exceeds.",
+    "Encoding": "The time that the pretrained encoder took to turn the pictures or texts into numbers.",
     "Failed": "The data sets on which it has no score.",
 }
 

@@ -7,10 +7,8 @@ from mlbench.report.comparison import TITLES
 from mlbench.report.document import Column, Section, Table
 from mlbench.report.text import listed, lower
 from mlbench.results.metrics import METRICS
-from mlbench.results.ranking import Ranking, Standing
+from mlbench.results.ranking import COSTS, Ranking, Standing
 from mlbench.results.statistics import ALPHA
-
-_COSTS = ("train_seconds", "test_seconds", "parameters", "model_bytes")
 
 
 def sentence(ranking: Ranking) -> str:
@@ -28,6 +26,8 @@ def sentence(ranking: Ranking) -> str:
     tied = [each.model for each in others if each.tied]
     if ranking.friedman_p is not None and ranking.friedman_p >= ALPHA:
         return text + "These data sets do not show that the models differ."
+    if len(ranking.datasets) < (needed := ranking.datasets_needed):
+        return text + f"It takes at least {needed} data sets to show that any two of them differ."
     if not tied:
         return text + "It is significantly ahead of every other model."
     ahead = ", but it is significantly ahead of the rest" * (len(tied) < len(others))
@@ -42,7 +42,7 @@ def _cells(each: Standing, metric: str) -> list[tuple[str, float | None]]:
         (f"{each.elo:.0f}", each.elo),
         ("–".join(f"{end:.0f}" for end in each.elo_interval or ()), each.elo),
         (numbers.format_of(metric)(each.mean_score), each.mean_score),
-        *((numbers.format_of(name)(each.costs[name]), each.costs[name]) for name in _COSTS),
+        *((numbers.format_of(name)(each.costs[name]), each.costs[name]) for name in COSTS),
         (str(len(each.failed) or ""), len(each.failed)),
     ]
 
@@ -54,9 +54,9 @@ def ranking_section(ranking: Ranking) -> Section:
         Column("Mean rank"),
         Column("Win rate", under=True, descending=True),
         Column("Elo", descending=True),
-        Column("95% CI", under=True, descending=True),
+        Column("Elo 95% CI", under=True, descending=True),
         Column(metric.title, descending=metric.greater_is_better),
-        *(Column(TITLES[name], under=name in ("test_seconds", "model_bytes")) for name in _COSTS),
+        *(Column(TITLES[name], under=name in ("test_seconds", "model_bytes")) for name in COSTS),
         Column("Failed"),
     ]
     cells = [_cells(each, metric.name) for each in ranking.standings]
@@ -70,7 +70,7 @@ def _notes(ranking: Ranking) -> list[str]:
     if (p := ranking.friedman_p) is not None:
         tests = f"Friedman's test, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}, then {tests}"
     notes = [
-        f"* The first, or not told from it at 5% ({tests}).",
+        f"* The first, or not significantly worse at 5% ({tests}).",
         f"{METRICS[ranking.metric].title} is the mean over the data sets; times and sizes are medians.",
     ]
     if failures := [f"{each.model} on {listed(each.failed)}" for each in ranking.standings if each.failed]:

@@ -26,7 +26,6 @@ class Change:
     ``old`` and ``new`` hold the runs that worked in both; if none did, ``old`` holds those that once worked.
     ``broken`` are the new runs that stopped working, ``fixed`` those that began to, and ``slower`` names the
     times past the tolerance. ``settings`` names those that differ, in a pair made by the model's name.
-    ``unsettled`` says that the fit got worse, but by no more than another seed might explain.
     """
 
     case: Row
@@ -37,7 +36,6 @@ class Change:
     p_value: float | None = None
     slower: list[str] = field(default_factory=list)
     settings: list[str] = field(default_factory=list)
-    unsettled: bool = False
 
     @property
     def gain(self) -> float:
@@ -49,6 +47,11 @@ class Change:
     @property
     def worse(self) -> bool:
         return METRICS[self.case.metric].sign * self.gain < 0
+
+    @property
+    def one_draw(self) -> bool:
+        """Whether it rests on a single run of a model that depends on its seed."""
+        return any(row and row.estimate and row.estimate.one_draw for row in (self.old, self.new))
 
     @property
     def unscored(self) -> bool:
@@ -196,11 +199,9 @@ def _change(
     read_tally(now, new)
     share_units([was, now])
     change = Change(case, was, now, broken, fixed)
-    if was.estimate and now.estimate:  # both learned from these very rows, so other folds are no concern
-        change.p_value = was.estimate.p_value(now.estimate, folds=False)
-        if change.worse and not change.significant and (was.estimate.one_draw or now.estimate.one_draw):
-            fits = was.estimate.p_value(now.estimate, seeds=False, folds=False)
-            change.unsettled = fits is not None and fits < ALPHA
+    if was.estimate and now.estimate:
+        # Both had the same training rows and seeds, so unchanged code gives no difference at all.
+        change.p_value = was.estimate.p_value(now.estimate, folds=False, assume=False)
     if (
         change.p_value is None
         and not change.unscored

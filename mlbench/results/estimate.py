@@ -19,7 +19,9 @@ from mlbench.results.tally import Tally
 from mlbench.schema import Result
 
 SEED_SD = 0.2  # as a share of the error: a little more than k-means with few clusters and one start has
+FOREST_SEED_SD = 0.05  # about twice what 50 trees show in simulations
 FOLD_OVERLAP = 1.6  # the variance grows by about this for a flexible model: see `overlap`
+_FORESTS = (".RandomForest", ".RandomForestClassifier", ".ExtraTreesClassifier")
 _MARGIN = 1.1  # on an estimated variance: the t approximation alone errs a little more often than it says
 _MOST_UNITS = 16_381  # more are merged, which keeps them independent; a prime, to break up any pattern
 
@@ -41,6 +43,12 @@ def overlap(records: Sequence[Result]) -> float:
     """Folds train on each other's test rows, so their errors go together. Rolling folds do not."""
     rolling = any(record.data_facts.get("time") for record in records)
     return FOLD_OVERLAP if len({record.fold for record in records}) > 1 and not rolling else 1
+
+
+def _seed_sd(record: Result) -> float:
+    trees = (record.params | record.effective_params).get("n_estimators")
+    large = (record.target_class or "").endswith(_FORESTS) and isinstance(trees, int) and trees >= 50
+    return FOREST_SEED_SD if large else SEED_SD
 
 
 @dataclass(frozen=True)
@@ -145,7 +153,7 @@ class Estimate:
             return Variance(0.0)
         error = abs(self.metric.bounds[self.metric.greater_is_better] - value)
         area = self.metric.needs_probabilities and self.metric.greater_is_better  # these errors vary more
-        return Variance((SEED_SD * (1.5 if area else 1) * error) ** 2 / len(self._runs))
+        return Variance((_seed_sd(self.records[0]) * (1.5 if area else 1) * error) ** 2 / len(self._runs))
 
     def interval(self) -> tuple[float, float] | None:
         """Wilson's, on as many independent rows as would have the same variance."""
@@ -182,13 +190,18 @@ class Estimate:
         start, end = wilson(share, float(effective), quantile(df))
         return min(value, low + (high - low) * start), max(value, low + (high - low) * end)
 
-    def p_value(self, other: "Estimate", *, seeds: bool = True, folds: bool = True) -> float | None:
-        """Two-sided, that both score the same. Without ``seeds`` and ``folds``, it is about these fits."""
+    def p_value(
+        self, other: "Estimate", *, seeds: bool = True, folds: bool = True, assume: bool = True
+    ) -> float | None:
+        """Two-sided, that both score the same. Without ``seeds`` and ``folds``, it is about these fits.
+
+        Without ``assume``, seeds vary only as much as the runs show.
+        """
         if self.tally.rows != other.tally.rows:
             return None
         gap, both = self.value - other.value, (self, other)
         better = self.value if self.metric.sign * gap > 0 else other.value
-        assumed = Variance(seeds * sum(each._assumed(better).value for each in both))
+        assumed = Variance((seeds and assume) * sum(each._assumed(better).value for each in both))
         inflation = overlap(self.records) if folds else 1
         exact = mcnemar(self.tally.right, other.tally.right) if self.metric.name == "accuracy" else 0.0
         varied = seeds and (assumed.value or self._batches or other._batches)

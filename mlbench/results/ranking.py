@@ -63,6 +63,12 @@ class Ranking:
         """Which pairs the tests tell apart. None are, unless Friedman's test finds a difference."""
         return (self.p_values < ALPHA) & (self.friedman_p is None or self.friedman_p < ALPHA)
 
+    @property
+    def datasets_needed(self) -> int:
+        """With fewer, even a model that always wins is not significant: its p is 2 / 2^n for each pair."""
+        pairs = max(math.comb(len(self.standings), 2), 1)
+        return math.floor(math.log2(2 * pairs / ALPHA)) + 1
+
     def cliques(self) -> list[tuple[int, int]]:
         """The first and last place of each longest stretch of models of which no two differ."""
         found: list[tuple[int, int]] = []

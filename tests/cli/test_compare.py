@@ -96,7 +96,7 @@ def test_unpaired_runs_are_listed_and_only_the_latest_count(compare, old, new):
     assert text.endswith("gone data old 1 m data new 1 Cases paired: 1. Regressed: 0.")
     status, text = compare()
     assert status == 1
-    assert "lost their partner: 1." in text
+    assert "with no new one: 1." in text
 
 
 @pytest.mark.parametrize(("wrong", "status"), [(10, 0), (67, 1)])
@@ -105,6 +105,18 @@ def test_a_changed_default_is_paired_by_the_models_name(compare, old, new, wrong
     add(new, wrong=range(wrong), params={"k": 2, "same": 0})
     found, text = compare()
     assert (found, "changed: k " in text) == (status, True)
+
+
+@pytest.mark.parametrize("seeds", [1, 2, 3])
+@pytest.mark.parametrize(("wrong", "status"), [(253, 0), (300, 1)])
+def test_a_randomised_model_that_falls_fails_with_any_number_of_seeds(
+    compare, old, new, seeds, wrong, status
+):
+    for seed in range(seeds):
+        add(old, wrong=range(250), n=1000, seed=seed, randomised=True)
+        add(new, wrong=range(wrong), n=1000, seed=seed, randomised=True)
+    found, text = compare()
+    assert (found, "with this one seed" in text) == (status, bool(status) and seeds == 1)
 
 
 def test_an_ambiguous_name_pairs_nothing_and_fails(compare, old, new):

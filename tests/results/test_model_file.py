@@ -218,6 +218,16 @@ def test_a_newer_or_compressed_file_is_refused(tmp_path):
         load_model(repack(tmp_path / "model", manifest, arrays, zipfile.ZIP_DEFLATED))
 
 
+def test_another_scikit_learn_must_give_the_saved_answer(tmp_path):
+    save_model(path := tmp_path / "model", before := fitted(LogisticRegression()), {})
+    manifest, arrays = unpack(path)
+    manifest["scikit_learn"] = "1.2.3"
+    assert np.array_equal(load_model(repack(path, manifest, arrays))[0].predict(X), before.predict(X))
+    manifest["blank_row"] = np.roll(manifest["blank_row"], 1).tolist()
+    with pytest.raises(UserError, match=r"saved with scikit-learn 1\.2\.3, .* probabilities are not those"):
+        load_model(repack(path, manifest, arrays))
+
+
 def test_a_cut_or_changed_byte_is_refused_or_harmless(tmp_path):
     whole, path = released("bayes").read_bytes(), tmp_path / "model"
     means = load_model(released("bayes"))[0][-1].means_

@@ -279,6 +279,14 @@ def test_one_run_of_a_randomised_model_settles_only_a_wide_gap(store):
     assert paired_p(best, near, fits=True) == pytest.approx(stats.binomtest(0, 40).pvalue)
 
 
+@pytest.mark.parametrize(("trees", "tied"), [(3, True), (100, False)])
+def test_a_large_forest_needs_little_allowance_for_its_seed(store, trees, tied):
+    forest = {"target_class": "mlbench.models.forest.RandomForest", "params": {"n_estimators": trees}}
+    add(store, "forest", wrong=range(250), n=1000, randomised=True, **forest)
+    add(store, "bayes", wrong=range(330), n=1000, randomised=False)
+    assert grouped(store)[0].rows[1].tied is tied
+
+
 def test_many_classes_keep_their_interval_without_all_their_probabilities(store):
     said = drawn(range(150), 600)
     add(store, said=said, metric="roc_auc")

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from mlbench import atomic
 from mlbench.models.common.preprocessing import Preprocessor
 from mlbench.models.common.wrappers import unwrap
-from mlbench.results.model_file import MANIFEST
+from mlbench.results.model_file import MANIFEST, is_whole
 from mlbench.results.model_file.state import Decoder, Encoder
 from mlbench.results.model_file.trusted import check_sizes
 from mlbench.schema import UserError
@@ -30,11 +30,12 @@ def save_model(path: Path | str, pipeline: Pipeline, info: dict[str, Any]) -> No
     encoder = Encoder()
     try:
         steps = {name: encoder.encode(step) for name, step in pipeline.steps}
-        _pipeline(steps, Decoder(encoder.arrays.__getitem__))
+        blank = _blank_answer(_pipeline(steps, Decoder(encoder.arrays.__getitem__)))
     except Exception as error:
         raise UserError(f"{type(unwrap(pipeline[-1])).__name__} cannot be saved: {error}") from error
-    manifest = {"format": FORMAT, "version": VERSION, "scikit_learn": sklearn.__version__}
-    text = json.dumps(manifest | {"info": encoder.encode(info), "steps": steps}, allow_nan=False)
+    manifest: dict[str, Any] = {"format": FORMAT, "version": VERSION, "scikit_learn": sklearn.__version__}
+    manifest |= {"info": encoder.encode(info), "steps": steps, "blank_row": encoder.encode(blank)}
+    text = json.dumps(manifest, allow_nan=False)
     with atomic.replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(MANIFEST), text)
         for name, array in encoder.arrays.items():
@@ -51,18 +52,33 @@ def load_model(path: Path | str) -> tuple[Pipeline, dict[str, Any]]:
                 manifest = _manifest(archive, path, os.fstat(file.fileno()).st_size)
                 decoder = Decoder(lambda name: _read_array(archive, name))
                 pipeline, info = _pipeline(manifest["steps"], decoder), dict(decoder.decode(manifest["info"]))
+                blank = _blank_answer(pipeline)
+                saved = _other_version(manifest) and decoder.decode(manifest.get("blank_row"))
+                if saved and not np.allclose(blank, saved, rtol=0, atol=1e-4, equal_nan=True):
+                    raise ValueError("its probabilities are not those that it gave when it was saved")
         except UserError:
             raise
-        except ImportError as error:
-            raise UserError(f"{path} needs a package that is not installed: {error}") from error
         except Exception as error:  # a damaged file can fail anywhere in zipfile, NumPy or an estimator
-            cause = (
-                f"{error} is missing" if isinstance(error, KeyError) else str(error) or type(error).__name__
-            )
-            if (saved := manifest.get("scikit_learn", sklearn.__version__)) != sklearn.__version__:
-                cause += f" (it was saved with scikit-learn {saved}, and this is {sklearn.__version__})"
-            raise UserError(f"{path} is damaged, or is not an mlbench model file: {cause}") from error
+            raise UserError(_failure(path, manifest, error)) from error
     return pipeline, info
+
+
+def _other_version(manifest: dict[str, Any]) -> str | None:
+    """The scikit-learn that saved the file, if it is not this one and the file holds its estimators."""
+    saved = manifest.get("scikit_learn", sklearn.__version__)
+    return saved if saved != sklearn.__version__ and '{"skops": ' in json.dumps(manifest) else None
+
+
+def _failure(path: Path | str, manifest: dict[str, Any], error: Exception) -> str:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else str(error) or type(error).__name__
+    if (saved := _other_version(manifest)) and is_whole(path):
+        return (
+            f"{path} was saved with scikit-learn {saved}, and does not open with {sklearn.__version__}: "
+            f"{cause}. Install that version, or train the model again"
+        )
+    if isinstance(error, ImportError):
+        return f"{path} needs a package that is not installed: {cause}"
+    return f"{path} is damaged, or is not an mlbench model file: {cause}"
 
 
 def _manifest(archive: zipfile.ZipFile, path: Path | str, size: int) -> dict[str, Any]:
@@ -90,14 +106,23 @@ def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _pipeline(steps: dict[str, Any], decoder: Decoder) -> Pipeline:
-    """Each part checks itself as it is built. A blank row then shows whether they work together."""
+    """Each part checks itself as it is built."""
     with warnings.catch_warnings(action="ignore"):
         pipeline = Pipeline([(name, decoder.decode(step)) for name, step in steps.items()])
-        prepare = pipeline.named_steps.get("prepare")
-        if not isinstance(prepare, Preprocessor) or not hasattr(pipeline[-1], "predict"):
-            raise ValueError("it does not hold a preprocessor and a classifier")
-        if prepare.bounds is None:
-            pipeline.predict(pd.DataFrame(np.nan, [0], prepare.columns_))
-        else:  # such rows have no missing cells
-            pipeline.predict(np.zeros((1, prepare.n_features_in_), np.uint8))
+    prepare = pipeline.named_steps.get("prepare")
+    if not isinstance(prepare, Preprocessor) or not hasattr(pipeline[-1], "predict"):
+        raise ValueError("it does not hold a preprocessor and a classifier")
     return pipeline
+
+
+def _blank_answer(pipeline: Pipeline) -> list[float]:
+    """Predict a blank row, which shows whether the parts work together. Returns its probabilities, if any."""
+    prepare, model = pipeline["prepare"], pipeline[-1]
+    if prepare.bounds is None:
+        row = pd.DataFrame(np.nan, [0], prepare.columns_)
+    else:  # such rows have no missing cells
+        row = np.zeros((1, prepare.n_features_in_), np.uint8)
+    with warnings.catch_warnings(action="ignore"):
+        X = pipeline[:-1].transform(row)
+        model.predict(X)
+        return np.ravel(model.predict_proba(X)).tolist() if hasattr(model, "predict_proba") else []

@@ -13,6 +13,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from mlbench.models.common.preprocessing import Preprocessor
+from mlbench.models.common.wrappers import Calibrated
 from mlbench.results.model_file.archive import VERSION, save_model
 
 IMAGES = {"image_shape": (8, 8)}
@@ -32,6 +33,12 @@ KINDS = {
         "sklearn.ensemble.HistGradientBoostingClassifier",
         {"max_iter": 1, "min_samples_leaf": 3},
     ),
+    "boosting_calibrated": (
+        "table",
+        "sklearn.ensemble.HistGradientBoostingClassifier",
+        {"max_iter": 2, "min_samples_leaf": 3, "max_features": 0.3, "random_state": 0},
+    ),
+    "baseline": ("table", "sklearn.dummy.DummyClassifier", {}),
     "lightgbm": (
         "table",
         "lightgbm.LGBMClassifier",
@@ -67,11 +74,15 @@ def make(name, path):
     kind, model, params = KINDS[name]
     X, y = rows(kind)
     steps = [("prepare", Preprocessor("standard", None if kind == "table" else (0, 255)))]
+    if name.endswith("_calibrated"):  # as `choose` saves it, with native categories
+        steps = [("prepare", Preprocessor("none", categories="native"))]
     if kind == "gradient":
         steps.append(("features", resolve_name(OURS + "gradients.GradientFeatures")(**IMAGES, grid=2)))
     pipeline = Pipeline([*steps, ("model", resolve_name(model)(**params))]).fit(X[:30], y[:30])
+    if name.endswith("_calibrated"):
+        pipeline.steps[-1] = "model", Calibrated(pipeline[-1]).calibrate(pipeline.predict_proba(X), y)
     labels = pipeline.predict(X[30:])
-    assert np.array_equal(labels.ravel(), y[30:]), name
+    assert name == "baseline" or np.array_equal(labels.ravel(), y[30:]), name
     saved = X[30:].to_dict("list") if kind == "table" else X[30:]
     save_model(
         path, pipeline, {"rows": saved, "labels": labels, "probabilities": pipeline.predict_proba(X[30:])}
