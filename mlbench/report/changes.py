@@ -34,11 +34,11 @@ def _verdict(change: Change) -> str:
     words += [f"no {title} any more"] * change.unscored
     words += [f"{name.removesuffix('_seconds')} time grew" for name in change.slower]
     words += ["works now"] * bool(change.fixed)
-    if not (words or change.new):
-        words.append(f"still {change.case.record.status}")
+    if not words:
+        words.append("ok" if change.new else f"still {change.case.record.status}")
     words += [f"times not compared ({change.untimed})"] * bool(change.untimed)
     words += [f"changed: {listed(change.settings)}"] * bool(change.settings)
-    return "REGRESSION: " * change.regressed + (", ".join(words) or "ok")
+    return "REGRESSION: " * change.regressed + ", ".join(words)
 
 
 def _cells(change: Change) -> list[str]:

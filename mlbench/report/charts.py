@@ -107,7 +107,7 @@ def _axis(name: str, values: list[float]) -> Axis:
     if name in METRICS:
         return score_axis(values, name)
     show = numbers.format_of(name)
-    return axis(_NAMES[name], values, lambda value: _TRAILING_ZEROS.sub(r"\1", show(value)))
+    return axis(_NAMES[name], values, lambda value: _TRAILING_ZEROS.sub(r"\1", show(value)) if value else "0")
 
 
 def _place_labels(chart: Chart, names: dict[int, str]) -> None:

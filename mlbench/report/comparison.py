@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mlbench.report import numbers
 from mlbench.report.document import Column, Table
 from mlbench.report.text import listed, lower
+from mlbench.results.cases import gather
 from mlbench.results.metrics import METRICS
 from mlbench.results.naming import describe
 from mlbench.results.row import Row
@@ -142,24 +143,31 @@ def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
     return table
 
 
-def other_figures(group: Group) -> Table:
-    names = [name for name in (*METRICS, "model_bytes", "peak_memory_mb", "epochs") if name != group.metric]
-    known = [name for name in names if any(row.mean(name) is not None for row in group.rows)]
-    return tabulate("Other figures", [*NAME, *map(measure, known), _LEARNING], group.rows if known else [])
+def other_measurements(group: Group) -> Table:
+    names = (*METRICS, "model_bytes", "peak_memory_mb", "epochs")
+    wanted = [name for name in names if name not in (group.metric, "accuracy")]
+    known = [name for name in wanted if any(row.mean(name) is not None for row in group.rows)]
+    return tabulate(
+        "Other measurements", [*NAME, *map(measure, known), _LEARNING], group.rows if known else []
+    )
 
 
 def baseline_name(group: Group) -> str:
     if METRICS[group.metric].needs_probabilities:
         return "guessing from how common each class is"
     if group.protocol == "stream" and group.metric == "accuracy":
-        return "repeating the last label or the commonest so far, whichever is better"
+        return "repeating the last label or guessing the commonest so far, whichever is better"
     return "always guessing the commonest class"
 
 
 def _marks(group: Group) -> Iterator[str]:
-    rows, units = group.rows, {name for row in group.rows if row.tally for name in row.tally.units}
+    rows = group.rows
+    units = {name: each.max() + 1 for row in rows if row.tally for name, each in row.tally.units.items()}
     if group.baseline is not None:
-        yield f"Baseline: {numbers.format_of(group.metric)(group.baseline)}, by {baseline_name(group)}."
+        line = f"Baseline: {numbers.format_of(group.metric)(group.baseline)}, by {baseline_name(group)}."
+        if group.metric != "accuracy" and (accuracy := rows[0].by("accuracy").own_baseline()) is not None:
+            line += f" Guessing has an accuracy of {numbers.percent(accuracy)}."
+        yield line
     if any(row.beats_baseline is False for row in rows):
         yield "! Does not beat the baseline."
     if any(row.best for row in rows):
@@ -167,16 +175,24 @@ def _marks(group: Group) -> Iterator[str]:
     if any(row.unsettled for row in rows):
         yield "? Behind in this one run, but another seed might close the gap: run more seeds."
     if single := [row.label for row in rows if row.estimate and row.estimate.one_draw]:
-        yield f"One run, so the interval leaves out how seeds vary: {listed(single)}."
+        names = listed(single) if len(single) <= 4 else f"{len(single)} randomised models"
+        yield f"One run, so the interval leaves out how seeds vary: {names}."
     if units:
-        kinds = {"groups": "group", "times": "block of time"}
-        unit = listed([kinds[name] for name in sorted(units)], "or")
-        yield f"Intervals and tests count each {unit} as one unit."
+        kinds = {"groups": "groups", "times": "blocks of time"}
+        counts = listed([f"{units[name]:,} {kinds[name]}" for name in sorted(units)])
+        yield f"Intervals and tests rest on {counts}, since the rows within each are alike."
     if any(map(_shown, rows)):
         yield (
             "Refs/conds: how many references (examples, prototypes or rules) and conditions an explanation "
             "shows. Fidelity: the share of answers that follow from those alone."
         )
+
+
+def _lacks(row: Row) -> str:
+    """Why a row has no score."""
+    if any(run.schema_version == 1 for run in row.records) or not METRICS[row.metric].needs_probabilities:
+        return "a new run"
+    return "probabilities, and test rows of two classes"
 
 
 def _cautions(group: Group) -> Iterator[str]:
@@ -187,9 +203,9 @@ def _cautions(group: Group) -> Iterator[str]:
     if metric.name == "average_precision" and positive:
         mixed = " in others: name one with positive=" * (len(positive) > 1)
         yield f"The positive class is {' in some runs and '.join(positive)}{mixed}."
-    if unscored := [row.label for row in rows if row.score is None]:
-        why = "probabilities, and test rows of two classes" if metric.needs_probabilities else "a new run"
-        yield f"No {lower(metric.title)} for {listed(unscored)}: it needs {why}."
+    for unscored in gather([row for row in rows if row.score is None], _lacks):
+        names = listed([row.label for row in unscored])
+        yield f"No {lower(metric.title)} for {names}: it needs {_lacks(unscored[0])}."
     if ungrouped := [row.label for row in rows if row.lacks_groups]:
         yield f"No interval or test for {listed(ungrouped)}: an older mlbench kept no groups. Run it again."
     if len(rows) > 1 and (untested := [row.label for row in rows if row.tally is None]):

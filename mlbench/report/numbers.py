@@ -27,6 +27,11 @@ def decimal(value: float) -> str:
 
 
 @_or_missing
+def kappa(value: float) -> str:
+    return f"{value:.3f}"
+
+
+@_or_missing
 def points(difference: float) -> str:
     return f"{round(100 * difference, 2) + 0.0:+.2f} pt"
 
@@ -95,6 +100,8 @@ def format_of(name: str) -> Format:
         return seconds
     if name.endswith("_ms") or "_ms_" in name:
         return milliseconds
+    if "kappa" in name:
+        return kappa
     if name.endswith(_FRACTIONS):
         return percent
     return count if name.endswith(("parameters", "bytes", "per_second")) else number

@@ -12,7 +12,7 @@ from mlbench.report.comparison import machine
 from mlbench.report.document import Section
 from mlbench.report.matrices import matrix
 from mlbench.report.palette import colour
-from mlbench.report.ranking import ranking_section
+from mlbench.report.ranking import ranking_section, scores_table
 from mlbench.report.rerun import command
 from mlbench.report.sections import leading_ranking, section
 from mlbench.report.text import listed, lower, plain
@@ -54,12 +54,14 @@ def _task(group: Group) -> dict[str, str]:
         *(f"always later in “{name}” than the training rows" for name in names("time")),
         *(f"the rows of each “{name}” stay together" for name in names("group")),
     ]
+    metric = METRICS[group.metric]
     task = {
         "Predicted": target + (f": {listed(classes, 'or')}" if classes else ""),
-        "Positive class": record.positive if METRICS[group.metric].needs_probabilities else None,
+        "Positive class": record.positive if metric.needs_probabilities else None,
         "From": listed(names("columns"), most=30),
         "Left out": "; ".join(f"{name} ({why})" if why else name for name, why in reasons.items()),
         "Tested on": "; ".join(split),
+        "Judged by": f"{metric.title}. {metric.about}",
         "Seed": span(run.seed for run in runs),
     }
     return {name: text for name, text in task.items() if text}
@@ -180,7 +182,7 @@ def page(
     return templates.get_template("page.html").render(
         title=groups[0].title if len(groups) == 1 else "",
         answers=answers,
-        ranking=lead,
+        ranking=lead and ranked and [*lead.tables, scores_table(ranked)],
         parts=parts,
         terms=glossary.terms(tables),
         records=records,

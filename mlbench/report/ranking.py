@@ -1,5 +1,6 @@
 """The ranking over many data sets, as a table and in a sentence."""
 
+import math
 from typing import Any
 
 from mlbench.report import numbers
@@ -26,22 +27,22 @@ def sentence(ranking: Ranking) -> str:
     tied = [each.model for each in others if each.tied]
     if ranking.friedman_p is not None and ranking.friedman_p >= ALPHA:
         return text + "These data sets do not show that the models differ."
-    if len(ranking.datasets) < (needed := ranking.datasets_needed):
-        return text + f"It takes at least {needed} data sets to show that any two of them differ."
+    if not ranking.testable:
+        return text + f"It takes at least {ranking.datasets_needed} data sets to show which of them differ."
     if not tied:
         return text + "It is significantly ahead of every other model."
     ahead = ", but it is significantly ahead of the rest" * (len(tied) < len(others))
     return text + f"The tests cannot tell {first.model} from {listed(tied, 'or')}{ahead}."
 
 
-def _cells(each: Standing, metric: str) -> list[tuple[str, float | None]]:
+def _cells(each: Standing, ranking: Ranking) -> list[tuple[str, float | None]]:
     return [
         (each.model, None),
-        ("*" * each.tied + f"{each.mean_rank:.2f}", each.mean_rank),
+        ("*" * (each.tied and ranking.testable) + f"{each.mean_rank:.2f}", each.mean_rank),
         ("" if each.win_rate is None else f"{each.win_rate:.1%}", each.win_rate),
         (f"{each.elo:.0f}", each.elo),
         ("–".join(f"{end:.0f}" for end in each.elo_interval or ()), each.elo),
-        (numbers.format_of(metric)(each.mean_score), each.mean_score),
+        (numbers.format_of(ranking.metric)(each.mean_score), each.mean_score),
         *((numbers.format_of(name)(each.costs[name]), each.costs[name]) for name in COSTS),
         (str(len(each.failed) or ""), len(each.failed)),
     ]
@@ -59,10 +60,19 @@ def ranking_section(ranking: Ranking) -> Section:
         *(Column(TITLES[name], under=name in ("test_seconds", "model_bytes")) for name in COSTS),
         Column("Failed"),
     ]
-    cells = [_cells(each, metric.name) for each in ranking.standings]
+    cells = [_cells(each, ranking) for each in ranking.standings]
     texts, keys = [[text for text, _ in row] for row in cells], [[key for _, key in row] for row in cells]
     table = Table("", columns, texts, keys=keys, notes=_notes(ranking))
     return Section("Ranking", sentence(ranking), [table.without_empty_columns()], answer=True)
+
+
+def scores_table(ranking: Ranking) -> Table:
+    metric, show = METRICS[ranking.metric], numbers.format_of(ranking.metric)
+    columns = [Column(each.model, descending=metric.greater_is_better) for each in ranking.standings]
+    scores = [[None if math.isnan(score) else score for score in row] for row in ranking.scores.tolist()]
+    cells = [[name, *map(show, row)] for name, row in zip(ranking.datasets, scores, strict=True)]
+    caption = f"{metric.title} on each data set"
+    return Table(caption, [Column("Data set", False), *columns], cells, keys=[[None, *row] for row in scores])
 
 
 def _notes(ranking: Ranking) -> list[str]:
@@ -70,7 +80,9 @@ def _notes(ranking: Ranking) -> list[str]:
     if (p := ranking.friedman_p) is not None:
         tests = f"Friedman's test, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}, then {tests}"
     notes = [
-        f"* The first, or not significantly worse at 5% ({tests}).",
+        f"* The first, or not significantly worse at 5% ({tests})."
+        if ranking.testable
+        else f"Too few data sets to tell any two models apart at 5% ({tests}).",
         f"{METRICS[ranking.metric].title} is the mean over the data sets; times and sizes are medians.",
     ]
     if failures := [f"{each.model} on {listed(each.failed)}" for each in ranking.standings if each.failed]:

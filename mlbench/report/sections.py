@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from mlbench.report import numbers
-from mlbench.report.comparison import NAME, Field, comparison, machine, measure, other_figures, tabulate
+from mlbench.report.comparison import NAME, Field, comparison, machine, measure, other_measurements, tabulate
 from mlbench.report.details import consensus, details_of
 from mlbench.report.divergence import divergence_table
 from mlbench.report.document import Column, Section, Table
@@ -52,7 +52,7 @@ def report_sections(
 def section(group: Group, sort: str | None = None, interactive: bool = False) -> Section:
     """An ``interactive`` section has more figures, and is ready for its reader to sort it by any of them."""
     tables = [comparison(group, sort, interactive), *protocol_tables(group)] if group.rows else []
-    tables += [other_figures(group)] if interactive and group.rows else []
+    tables += [other_measurements(group)] if interactive and group.rows else []
     tables += [build(group.rows) for build in (_encoders, _published, _tuning, _details, divergence_table)]
     tables.append(_failures(group.failures))
     return Section(group.title, _about(group), [table for table in tables if table.rows])

@@ -79,7 +79,7 @@ def _quality(group: Group, best: Row, name: str, score: float, compared: bool) -
     yield f"The best model is {name}, with {value}." if compared else f"{name} has {value}."
     if baseline is None:
         return
-    against = f"the baseline of {show(baseline)}, from {baseline_name(group)}"
+    against = f"the baseline of {show(baseline)} ({baseline_name(group)})"
     if metric.sign * (score - baseline) <= 1e-9:
         yield f"That does not beat {against}."
     elif ends and ends[0] <= baseline <= ends[1]:

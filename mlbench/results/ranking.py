@@ -69,6 +69,10 @@ class Ranking:
         pairs = max(math.comb(len(self.standings), 2), 1)
         return math.floor(math.log2(2 * pairs / ALPHA)) + 1
 
+    @property
+    def testable(self) -> bool:
+        return len(self.datasets) >= self.datasets_needed
+
     def cliques(self) -> list[tuple[int, int]]:
         """The first and last place of each longest stretch of models of which no two differ."""
         found: list[tuple[int, int]] = []

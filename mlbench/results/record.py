@@ -86,7 +86,7 @@ def jsonable(value: Any) -> Any:
         return value
     if isinstance(value, SparseConfusion):
         return vars(value)
-    if hasattr(value, "tolist"):
+    if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
     if isinstance(value, Mapping):
         return {str(key): jsonable(item) for key, item in value.items()}

@@ -17,7 +17,8 @@ _SINCE_FORMAT_2 = [
 _APART = {"classes", "confusion", "data_facts", "details", "environment", *_SINCE_FORMAT_2}
 _FIELDS = [f.name for f in fields(Result) if f.name not in _APART]
 _ENVIRONMENT = ["cpu", "time", "git_commit", "code_version"]
-COLUMNS = [*_FIELDS, "details", *_ENVIRONMENT, *_SINCE_FORMAT_2]
+FORMAT_1_COLUMNS = [*_FIELDS, "details", *_ENVIRONMENT]
+COLUMNS = [*FORMAT_1_COLUMNS, *_SINCE_FORMAT_2]
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 

@@ -25,7 +25,7 @@ from mlbench.results import record as record_file
 from mlbench.results.cases import latest
 from mlbench.results.metrics import Metric, encode, position
 from mlbench.results.migration import upgrade_model
-from mlbench.results.spreadsheet import COLUMNS, record_row, to_csv
+from mlbench.results.spreadsheet import COLUMNS, FORMAT_1_COLUMNS, record_row, to_csv
 from mlbench.results.tally import Hits
 from mlbench.schema import Predictions, Result, UserError
 from mlbench.schema.record import DENSE_CLASSES
@@ -168,7 +168,9 @@ class Store:
         with suppress(FileNotFoundError):
             header, *lines = self.csv.read_bytes().split(b"\n")
             ids = sorted(line.partition(b",")[0] for line in lines[:-1])
-            whole = header == ",".join(COLUMNS).encode() and lines[-1:] == [b""]
+            old = all(record.schema_version == 1 for record in records)  # such a folder is left as it is
+            headers = [",".join(names).encode() for names in (COLUMNS, FORMAT_1_COLUMNS if old else COLUMNS)]
+            whole = header in headers and lines[-1:] == [b""]
             if whole and ids == sorted(os.fsencode(record.id) for record in records):
                 return
         with self._csv_lock() as lock:

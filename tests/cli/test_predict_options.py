@@ -80,7 +80,7 @@ def test_the_threshold_is_on_the_positive_class(predict, y, positive, column):
         (GaussianBayes(), Y, {}, "--threshold 30", "from 0 to 1"),
         (GaussianBayes(), Y, {}, "--threshold nan", "from 0 to 1"),
         (SVC(), Y, {}, "--learn", "SVC does not"),
-        (LabelCodes(GaussianNB()), Y, {}, "--learn", "learns on line"),
+        (LabelCodes(GaussianNB()), Y, {}, "--learn", "learns online"),
         (GaussianBayes(), Y, {"target": None}, "--learn", "name it with --target"),
         (GaussianBayes(), Y, {}, "--learn --target age", "no column of labels"),
         (GaussianBayes(), Y, {}, "--target churn", "for --learn"),
@@ -162,3 +162,11 @@ def test_text_stays_text_in_the_output():
     text = columns_to_csv(["=name", "n"], [list(cells), np.arange(len(cells)) - 2])
     expected = [[cell, str(i - 2)] for i, cell in enumerate(cells.values())]
     assert list(csv.reader(io.StringIO(text))) == [["'=name", "n"], *expected]
+
+
+def test_a_folder_of_runs_is_answered_with_a_model_to_name(cli):
+    train(GaussianBayes())
+    Path("kept/runs/1").mkdir(parents=True)
+    MODEL.rename("kept/runs/1/model.mlbench")
+    assert "such as the latest, kept/runs/1/model.mlbench" in cli("predict", "kept", "new.csv")[2]
+    assert "holds no model.mlbench" in cli("predict", "kept/runs", "new.csv")[2]

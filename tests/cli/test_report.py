@@ -1,6 +1,8 @@
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -84,3 +86,13 @@ def test_a_report_imports_no_heavy_library(store):
     )
     assert "jinja2" in done.stdout.split()
     assert not {"sklearn", "scipy.stats", "pandas", "torch", "matplotlib", "hydra"} & set(done.stdout.split())
+
+
+def test_a_report_leaves_a_folder_of_format_1_as_it_was(cli):
+    def contents():
+        return {path: path.read_bytes() for path in Path("old").rglob("*") if path.is_file()}
+
+    shutil.copytree(Path(__file__).parents[2] / "results" / "reference", "old")
+    before = contents()
+    assert Path("old/results.csv") in before and cli("report", "old")[0] == 0
+    assert contents() == before

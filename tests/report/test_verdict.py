@@ -41,7 +41,7 @@ def test_the_verdict_weighs_only_the_models_that_are_as_good(field):
     )
     assert answer.text == (
         "The best model is big, with accuracy 95.00% (95% interval 88.82% to 97.85%). That beats the "
-        "baseline of 50.00%, from always guessing the commonest class. The data cannot tell it from quick or "
+        "baseline of 50.00% (always guessing the commonest class). The data cannot tell it from quick or "
         "small. Among these, quick is the fastest to train (10.0 ms) and the best that learns online; small "
         "is the smallest (30 stored numbers) and the best that explains itself."
     )
@@ -67,7 +67,7 @@ def test_a_winner_tested_on_other_rows_is_given_those_figures(field):
 
 def test_every_table_shows_the_baseline_and_marks_what_does_not_beat_it(field):
     assert "coin !50.00%" in words(field)
-    assert "Baseline: 50.00%, by always guessing the commonest class. ! Does not beat it." in words(field)
+    assert "50.00%, by always guessing the commonest class. ! Does not beat the baseline." in words(field)
     text = render(field.records(), field, "csv")
     lines = list(csv.DictReader(io.StringIO(text)))
     assert [(line["baseline"], line["beats_baseline"]) for line in lines[2:]] == [
@@ -132,3 +132,8 @@ def test_an_encoders_costs_stand_apart_from_the_models(store):
     add(store, details={"encoder": "some/encoder", **costs})
     assert "1,000 1.00 s 500 ms" in words(store)
     assert words(store).endswith("m some/encoder 42.0 s 22.0M 88.0M")
+
+
+def test_accuracy_beside_another_metric_has_its_own_baseline(store):
+    add(store, labels=("a", "a", "a", "b"), metric="mcc")
+    assert "Guessing has an accuracy of 75.00%." in words(store)

@@ -12,6 +12,7 @@ import pytest
 import yaml
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.cluster import KMeans
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier, VotingClassifier
@@ -23,6 +24,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 from sklearn.utils import all_estimators
 from threadpoolctl import threadpool_limits
@@ -32,6 +34,7 @@ from mlbench.models.bayes import GaussianBayes
 from mlbench.models.common.preprocessing import Preprocessor
 from mlbench.results.model_file import is_whole, load_model, save_model
 from mlbench.results.model_file.format1 import SKLEARN
+from mlbench.results.model_file.state import Decoder, Encoder
 from mlbench.schema import UserError
 
 FOLDER = Path(__file__).with_name("saved_models")
@@ -144,6 +147,15 @@ def test_a_loaded_model_explains_and_goes_on_learning(kind, tmp_path):
         [e.winner.value for e in model.partial_fit(rows[1::2], Y[1::2]).explain(rows)] for model in models
     ]
     assert values[0] == values[1]
+
+
+def test_a_column_transformer_can_be_stored():
+    frame = pd.DataFrame({"size": X[:, 0], "kind": np.array(["a", "b", "c"])[Y]})
+    numbers = make_column_selector(dtype_include=np.number)
+    columns = make_column_transformer((OneHotEncoder(), ["kind"]), ("passthrough", numbers))
+    before, encoder = make_pipeline(columns, LogisticRegression()).fit(frame, Y), Encoder()
+    after = Decoder(encoder.arrays.__getitem__).decode(encoder.encode(before))
+    assert np.array_equal(after.predict_proba(frame), before.predict_proba(frame))
 
 
 def test_info_comes_back_as_it_was(tmp_path):

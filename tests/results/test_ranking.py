@@ -132,6 +132,16 @@ def test_one_model_or_data_set_is_ranked_only_on_request_and_no_score_is_refused
     assert "Ranking" not in render(records_of(scores), None)
 
 
+@pytest.mark.parametrize(("models", "needed"), [(2, 6), (4, 8)])
+def test_too_few_data_sets_to_test_are_said_to_be_so(models, needed):
+    def shown(n):
+        scores = 0.9 - np.outer(np.arange(1, n + 1), np.arange(models)) / 100
+        return " ".join(render(records_of(scores), None, ranking=True).split())
+
+    assert f"It takes at least {needed} data sets" in shown(needed - 1) and "*" not in shown(needed - 1)
+    assert "significantly ahead of every other model" in shown(needed)
+
+
 def test_every_format_has_the_ranking_and_a_suites_report_leads_with_it():
     records = records_of(drawn(20))
     shown = {format: render(records, None, format, ranking=True) for format in FORMATS}
@@ -139,7 +149,8 @@ def test_every_format_has_the_ranking_and_a_suites_report_leads_with_it():
     assert list(lines[0])[:3] == ["model", "mean_rank", "elo"]
     assert list(lines[0]) == list(ranking_frame(records)) == list(json.loads(shown["json"])[0])
     assert [line["tied_with_best"] for line in lines] == ["True", "True", "False", "False"]
-    assert shown["latex"].count(r"\begin{tabular}") == shown["html"].count("<table") == 1
+    assert shown["latex"].count(r"\begin{tabular}") == 1
+    assert (shown["html"].count("<table"), "on each data set</caption>" in shown["html"]) == (2, True)
     for format in ("table", "markdown", "latex", "html"):
         assert "cannot tell a from b, but it is significantly ahead" in " ".join(shown[format].split())
     assert render(records, None).startswith(shown["table"])

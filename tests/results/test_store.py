@@ -196,3 +196,8 @@ def test_a_copy_in_memory_outlives_the_folder(store):
     shutil.rmtree(store.root)
     assert copy.records() == [record]
     assert copy.predictions(record.id).probabilities.tolist() == drawn([0, 1]).probabilities.tolist()
+
+
+def test_a_setting_that_is_a_numpy_type_is_recorded_as_text(store):
+    add(store, effective_params={"dtype": np.float64})
+    assert "float64" in store.records()[0].effective_params["dtype"]

@@ -44,7 +44,7 @@ def predict_file(
         pipeline, info = load_model(model_file)
         name = type(unwrap(pipeline[-1])).__name__
         if learn and not _learns_online(pipeline[-1]):
-            raise UserError(f"--learn needs a model that learns on line, and {name} does not")
+            raise UserError(f"--learn needs a model that learns online, and {name} does not")
         if (probabilities or threshold is not None) and not hasattr(pipeline, "predict_proba"):
             raise UserError(f"this {name} gives no probabilities; train it with calibrate=true")
         rule = None if threshold is None else (_positive_column(pipeline, info), threshold)

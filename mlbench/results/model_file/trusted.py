@@ -13,9 +13,11 @@ _DISTANCES = (
     "RogersTanimoto RussellRao SEuclidean SokalMichener SokalSneath"
 )
 _BY_MODULE = {
+    "builtins": "object",
     "functools": "partial",
-    "numpy": "dtype",
+    "numpy": "dtype floating integer number",
     "sklearn.calibration": "_CalibratedClassifier _SigmoidCalibration _TemperatureScaling",
+    "sklearn.compose._column_transformer": "make_column_selector _RemainderColsList",
     "sklearn.ensemble._hist_gradient_boosting.predictor": "TreePredictor",
     "sklearn.feature_selection._mutual_info": "mutual_info_classif",
     "sklearn.feature_selection._univariate_selection": "chi2 f_classif",
