@@ -74,13 +74,19 @@ def test_users_text_is_drawn_as_text(cli, tmp_path, figure):
 
 
 def test_without_torch_a_network_is_left_out_or_refused(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "torch", None)
+    class NoTorch:  # None in sys.modules would trip SciPy, which looks there for tensors
+        def find_spec(self, name, *rest):
+            if name == "torch":
+                raise ModuleNotFoundError("No module named 'torch'", name=name)
+
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    monkeypatch.setattr(sys, "meta_path", [NoTorch(), *sys.meta_path])
     monkeypatch.delitem(sys.modules, "mlbench.models.mlp", raising=False)
     monkeypatch.delattr("mlbench.models.mlp", raising=False)
     status, _, err = cli("plot", "creases")
     assert (status, "[torch]" in err) == (2, True)
     status, _, err = cli("plot", "boundaries", "model=tree,mlp")
-    assert (status, "Left out mlp" in err) == (0, True)
+    assert (status, "Left out mlp" in err) == (0, True), err
 
 
 @pytest.mark.parametrize(
