@@ -9,12 +9,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sklearn.compose import make_column_transformer
 from sklearn.inspection import permutation_importance
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 
 from mlbench.figures.explain import picture
 from mlbench.figures.explain.account import Account, Answer
 from mlbench.figures.explain.attribution import attribute
-from mlbench.figures.explain.subject import from_files
+from mlbench.figures.explain.subject import Subject, from_files
+from mlbench.models.common.preprocessing import Preprocessor
 from mlbench.results.model_file import load_model
 from tests.cli.test_explain import cells
 
@@ -237,3 +242,19 @@ def test_the_real_pictures_are_shown_from_overrides_and_from_a_saved_model(cli):
     sheet = picture.draw(Account(from_files(folder, Path("new")), 0)).axes[1].images[0].get_array()
     with Image.open(f"all/{nearest}") as image:
         assert np.allclose(255 * sheet[14:-14, 14:-14], image)
+
+
+def test_a_model_that_takes_raw_columns_gets_attributions():
+    table = people(100, 0)[["plan", "bill", "left"]]
+    prepare = Preprocessor("none", categories="raw")
+    encode = make_column_transformer((OneHotEncoder(), ["plan"]), remainder="passthrough")
+    model = make_pipeline(encode, LogisticRegression(max_iter=500))
+    pipeline = Pipeline([("prepare", prepare), ("model", model)]).fit(table[["plan", "bill"]], table.left)
+    row = table[["plan", "bill"]][:1]
+    subject = Subject("mine", pipeline, row, np.array([None]), "new", "accuracy", None, None, None)
+    found = attribute(Answer(subject, 0))
+    assert dict(zip(found.names, found.values, strict=True)) == {
+        "plan": row.plan[0],
+        "bill": f"{row.bill[0]:g}",
+    }
+    assert found.parts.all()

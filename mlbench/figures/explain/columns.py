@@ -46,6 +46,17 @@ class Columns(list[Column]):
         self.input_names = prepare.get_feature_names_out().tolist()
         if shape := subject.image_shape:
             self.input_names = [f"pixel {place}" for place in np.ndindex(*shape)]
+        if prepare.categories == "raw":  # the model takes the columns as they are
+            kinds: dict[int, Any] = dict.fromkeys(prepare.text_columns_, "coded")
+            kinds |= dict.fromkeys(prepare.free_text_columns_, "text")
+            self.extend(
+                Column(name, kinds.get(i, "number"), i, [i]) for i, name in enumerate(self.input_names)
+            )
+        else:
+            self._add_encoded(prepare)
+        self.owner = {i: column for column in self for i in column.inputs}
+
+    def _add_encoded(self, prepare: Any) -> None:
         numbers, names = prepare.number_columns(), prepare.columns_
         self.extend(Column(self.input_names[i], "number", at, [i]) for i, at in enumerate(numbers))
         free = iter(range(len(numbers), len(self.input_names)))
@@ -65,7 +76,6 @@ class Columns(list[Column]):
             self[i].inputs.extend(next_inputs(1))
         for at, model in zip(prepare.free_text_columns_, prepare.text_models_, strict=True):
             self.append(Column(names[at], "text", at, next_inputs(len(model["scale"]))))
-        self.owner = {i: column for column in self for i in column.inputs}
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """A number for each input, added up by column."""
@@ -78,7 +88,7 @@ class Columns(list[Column]):
 
     def units(self, i: int, value: Any) -> Any:
         """Values of one input in the user's units, less the dust that rounding leaves around zero."""
-        if i >= len(self.prepare.scale_):
+        if i >= len(self.prepare.scale_) or self.prepare.categories == "raw":
             return value
         scale = self.prepare.scale_[i]
         value = np.asarray(value, float) * scale + self.prepare.offset_[i]
@@ -91,7 +101,7 @@ class Columns(list[Column]):
             return excerpt(value)
         if column.kind != "number":
             return "missing" if pd.isna(value) or value == "" else plain(value)
-        if pd.isna(value) and self.prepare.categories != "native":
+        if pd.isna(value) and self.prepare.categories == "one_hot":
             return f"missing, so {in_full(self.prepare.fill_[column.inputs[0]])}"
         return "missing" if pd.isna(value) else in_full(float(value))
 

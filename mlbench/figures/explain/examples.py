@@ -51,7 +51,7 @@ def training_examples(subject: Subject, rows: Any, most: int) -> list[Example]:
 def similar_examples(answer: Answer) -> list[Example]:
     """For text and pictures, the training rows nearest to the answer's in the model's input space."""
     subject = answer.subject
-    if not (has_messages(subject) or has_pictures(subject)):
+    if subject.prepare.categories == "raw" or not (has_messages(subject) or has_pictures(subject)):
         return []
     rows, values = subject.training_sample(MOST_SEARCHED)
     if not rows:
