@@ -13,7 +13,7 @@ from mlbench.figures.catalogue import FIGURES
 
 SLOW_FIGURES = ("embedding", "hypersphere")  # t-SNE and the animation have no budget
 # Quicker models than these figures' own, whose fitting is not what is timed.
-OVERRIDES = {"attributions": ["model.backbone=cnn_fast"]} | {
+OVERRIDES = {"attributions": ["model.backbone=cnn_fast"], "critical_difference": ["results_dir=ranks"]} | {
     figure: ["model=artmap,bayes"] for figure in ("class_incremental", "few_shot")
 }
 

@@ -88,12 +88,12 @@ def store_all(
 
 
 def _notes(data: Dataset, case: Case) -> tuple[str, ...]:
-    from mlbench.datasets.load import split
+    from mlbench.datasets.load import split_notes
 
     # The other protocols import scikit-learn, which a reader can usually do without.
     if case.protocol.name != "batch" and getattr(resolve(case.protocol.target), "uses_all_rows", False):
         return data.notes
-    return split(data, case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate).notes
+    return split_notes(data, case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
 
 
 def _append(fd: int, data: Dataset) -> int | None:

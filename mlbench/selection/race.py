@@ -21,7 +21,7 @@ TUNING_SHARE = 0.9
 CHEAP_SHARE = 0.015  # of the budget: a model that costs less is measured in full, for the report
 CLEARLY_WORSE, PROBABLY_WORSE = 0.02, 0.3  # p-values that drop a model, and other settings of a leader
 WRAP_UP_SECONDS = 0.8  # saving the model and writing the report
-TOO_SLOW, BEHIND = "too slow for the budget", "clearly behind"
+TOO_SLOW, BEHIND, NO_TIME = "too slow for the budget", "clearly behind", "no time to try it"
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Race:
             return
         allowance = candidate.entry.share * self.spare()
         if self._likely_seconds(candidate) >= allowance:
-            candidate.stopped = TOO_SLOW
+            candidate.stopped = NO_TIME
             self.candidates.append(candidate)
             self.on_result(candidate)
         else:

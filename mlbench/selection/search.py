@@ -25,10 +25,15 @@ from mlbench.schema import Result, UserError
 from mlbench.selection import design, shortlist
 from mlbench.selection.candidate import Candidate
 from mlbench.selection.optimism import optimism
-from mlbench.selection.race import BEHIND, TOO_SLOW, Race
+from mlbench.selection.race import BEHIND, NO_TIME, TOO_SLOW, Race
 from mlbench.selection.refit import refit
 
 REPORT_FILE = "report.html"
+LEFT_OUT = {
+    BEHIND: "Dropped early, as clearly behind",
+    TOO_SLOW: "Stopped, as too slow for the budget",
+    NO_TIME: "Not tried, for lack of time",
+}
 WEIGHTED_METRICS = ("balanced_accuracy", "macro_f1", "mcc")  # class weights may raise these
 
 
@@ -176,33 +181,25 @@ def _method(
 ) -> Iterator[str]:
     tried = [each for each in race.candidates if each.seconds]
     what = f"{counted(len(tried), 'setting')} of {counted(len({each.name for each in tried}), 'model')}"
-    unit = (
-        " by time"
-        if data.facts.get("time")
-        else f" by {data.facts['group']}"
-        if data.facts.get("group")
-        else ""
-    )
-    if race.cross_validates:
-        raw = numbers.format_of(winner.base.case.metric)(winner.score)
-        yield f"{what} were compared on {len(race.rungs)} folds{unit}."
-        yield f"The winner scored {raw} there; the score above allows for the luck of picking the best."
-    else:
-        yield f"{what} were compared on {winner.records[-1].n_test:,} validation rows held out{unit}."
+    unit = "time" if data.facts.get("time") else data.facts.get("group")
+    by = f" by {unit}" if unit else ""
+    if not race.cross_validates:
+        yield f"The search tried {what} on {winner.records[-1].n_test:,} validation rows held out{by}."
         yield f"The score above is from {held_out[0].n_test:,} test rows that played no part in the choice."
+    else:
+        yield f"The search tried {what} on {len(race.rungs)} folds{by}."
+        if len(tried) > 1:
+            raw = numbers.format_of(winner.base.case.metric)(winner.score)
+            yield f"The winner scored {raw} there; the score above allows for the luck of picking the best."
     finished = {each.name for each in race.finishers()}
-    for reason, words in (
-        (BEHIND, "Dropped early, as clearly behind"),
-        (TOO_SLOW, "Too slow for the budget"),
-    ):
+    for reason, words in LEFT_OUT.items():
         if names := {each.name: None for each in race.candidates if each.stopped == reason}.keys() - finished:
             yield f"{words}: {listed(sorted(names))}."
-    calibrated = ", and calibrated on the held-out predictions" * (
-        calibrate and "brier" in held_out[0].metrics
-    )
+    is_calibrated = calibrate and "brier" in held_out[0].metrics
+    calibrated = ", and calibrated on the held-out predictions" if is_calibrated else ""
     yield f"The chosen model was refitted on all {race.all_rows:,} rows{calibrated}."
     if (seconds := race.budget + time.monotonic() - race.deadline) > 1.2 * race.budget:
-        yield f"This took {numbers.seconds(seconds)}: the budget was too small for this data."
+        yield f"This took {numbers.seconds(seconds)}: the budget was too small for this data and machine."
 
 
 def _moved(records: dict[str, Result], scratch: Store, store: Store) -> list[Result]:

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -107,7 +108,8 @@ def test_a_model_that_would_not_finish_is_stopped(cli, toys, tmp_path):
         "tune=false",
     )
     assert cli("choose", "table.csv", *arguments)[0] == 0
-    assert "Too slow for the budget: slow" in json.loads(Path("results/verdict.json").read_text())["text"]
+    text = json.loads(Path("results/verdict.json").read_text())["text"]
+    assert re.search(r"(too slow for the budget|lack of time): slow", text)  # whichever the machine allows
 
 
 def test_python_takes_a_frame_and_objects_and_leaves_nothing(tmp_path, monkeypatch):
