@@ -190,3 +190,10 @@ def test_a_column_transformer_gets_the_users_own_columns(cli, in_process, tmp_pa
     loaded, _ = load_model(next(tmp_path.glob("runs/*/model.mlbench")))
     expected = own.fit(frame[:100], y[:100]).predict_proba(frame[100:])
     np.testing.assert_allclose(loaded.predict_proba(frame[100:]), expected, atol=1e-9)
+
+
+def test_a_vectorizer_gets_the_texts(cli, in_process):
+    birds = ["wren", "robin"] * 30
+    texts = [f"we saw a {bird} on walk {i}" for i, bird in enumerate(birds)]
+    (record,) = mlbench.run(make_pipeline(TfidfVectorizer(), LogisticRegression()), (texts, birds)).records
+    assert record.accuracy == 1, record.error

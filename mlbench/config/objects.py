@@ -6,6 +6,7 @@ import io
 import pickle
 import re
 import sys
+from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import fields, replace
 from types import CodeType, FunctionType, ModuleType
@@ -39,8 +40,8 @@ class Estimator:
         inherited = built_in["meta"] if self.built_in else {}
         meta = {f.name: inherited.get(f.name) if f.name in INHERITED else None for f in fields(ModelMeta)}
         parts = self.settings(deep=True)
-        if any(map(_selects_columns, parts.values())):
-            meta |= {"categories": "raw", "scaling": "none"}
+        if categories := _own_preparation(parts.values()):
+            meta |= {"categories": categories, "scaling": "none"}
         settings = {key: [] if isinstance(value, list | tuple) else None for key, value in parts.items()}
         return {"_target_": self.target, **settings, "meta": meta}
 
@@ -79,10 +80,12 @@ class Estimator:
         return Component(self.name, self.target, shown | changes, pickled)
 
 
-def _selects_columns(part: Any) -> bool:
-    """A ColumnTransformer needs the user's own columns: prepared rows have other names and positions."""
-    compose = sys.modules.get("sklearn.compose")
-    return compose is not None and isinstance(part, compose.ColumnTransformer)
+def _own_preparation(parts: Iterable[Any]) -> str | None:
+    """The ``meta.categories`` of a pipeline that needs the user's columns, which prepared rows have lost."""
+    kinds = {base.__name__ for part in parts for base in type(part).__mro__}
+    if "ColumnTransformer" in kinds:
+        return "raw"
+    return "text" if kinds & {"CountVectorizer", "HashingVectorizer"} else None
 
 
 def _settings(estimator: Any, deep: bool = False) -> dict[str, Any]:

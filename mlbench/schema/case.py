@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 Scaling: TypeAlias = Literal["none", "range", "standard"]
-Categories: TypeAlias = Literal["one_hot", "native", "raw"]
+Categories: TypeAlias = Literal["one_hot", "native", "raw", "text"]
 
 
 class Payload:

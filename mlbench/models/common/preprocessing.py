@@ -22,6 +22,7 @@ from mlbench.schema.case import Categories, Scaling
 
 MEDIAN_ROWS = 50_000  # past this many, evenly spaced rows stand for all
 BLOCK_ROWS = 4000
+RAW = ("raw", "text")
 FARTHEST = 1e15  # whose square is still a float32
 TEXT_LENGTH = 4  # of a text's vector, which so weighs as much as 16 standardised numbers
 # What format 1 of the saved models lacks.
@@ -51,6 +52,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
     ``categories="native"`` is for models that handle both themselves: numbers keep their NaN, and a category
     column stays one column, of codes. If there are any, the output is a DataFrame. ``"raw"`` is for
     pipelines that prepare rows themselves: a DataFrame of the input's columns, as they were read.
+    ``"text"`` is the same for a table of one column, given as a Series of strings, as vectorizers take it.
 
     ``transform`` reads a DataFrame as ``mlbench predict`` reads a file. After ``fit``, ``bounds_`` is the
     range of the output or None, and ``text_columns_`` has the positions of the category columns.
@@ -88,7 +90,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.bounds_ = (0.0, 1.0) if self.scaling == "range" else self.bounds
         self._fit_numbers(X)
         self._fit_categories(X, y)
-        texts = [] if self.categories == "raw" else self.free_text_columns_
+        texts = [] if self.categories in RAW else self.free_text_columns_
         self.text_models_ = [self._fit_text(X.iloc[:, i]) for i in texts]
         return self
 
@@ -96,7 +98,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         width = len(self.number_columns())
         self.fill_, self.offset_, self.scale_ = np.zeros(width), np.zeros(width), np.ones(width)
         self.gap_columns_: list[int] = []  # positions among the number columns
-        if self.categories == "raw":
+        if self.categories in RAW:
             return
         if self.bounds is not None:
             if self.scaling == "range":
@@ -134,7 +136,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
     def _fit_categories(self, X: Any, y: Any) -> None:
         columns = [X.iloc[:, i].array for i in self.text_columns_]
-        most = None if self.categories == "raw" else MAX_CATEGORIES
+        most = None if self.categories in RAW else MAX_CATEGORIES
         self.categories_ = [commonest(column, most) for column in columns]
         self.shares_: dict[str, np.ndarray] = {}
         wide = too_wide(len(X), [len(known) for known in self.categories_])
@@ -166,7 +168,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             raise ValueError(f"the rows have shape {X.shape}, but {self.n_features_in_} columns were fitted")
         if not is_table and len(self.fill_) < self.n_features_in_:
             raise ValueError("the rows must be a DataFrame, since text columns were fitted")
-        if self.categories == "raw":
+        if self.categories in RAW:
             return self._raw(pd.DataFrame(X))
         if self.bounds is not None and self.scaling != "range":
             return X.to_numpy(np.float64) if is_table else X
@@ -206,7 +208,14 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         ]
         return pd.DataFrame({f"f{i}": column for i, column in enumerate(columns)})
 
-    def _raw(self, X: pd.DataFrame) -> pd.DataFrame:
+    def _raw(self, X: pd.DataFrame) -> pd.DataFrame | pd.Series:
+        if self.categories == "text":
+            if X.shape[1] > 1:
+                raise UserError(
+                    f"the model takes one column of text, and the table has {listing(self.columns_)}: "
+                    "name the others in dataset.drop, or use a ColumnTransformer"
+                )
+            return pd.Series(_strings(X.iloc[:, 0]), dtype="str")
         known, text = self.known_categories(), self.text_names()
         columns = {}
         for name, (_, column) in zip(self.columns_, X.items(), strict=True):
@@ -302,7 +311,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Names of the output's columns: ``island=Dream``, ``mass=(missing)``, ``review (text 7)``."""
-        if self.categories == "raw":
+        if self.categories in RAW:
             return np.array(self.columns_, dtype=object)
         numbers = [self.columns_[i] for i in self.number_columns()]
         names = list(numbers)
@@ -343,7 +352,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         names = [*self.columns_, *(category for categories in self.categories_ for category in categories)]
         if len(self.columns_) != self.n_features_in_ or not all(isinstance(name, str) for name in names):
             raise ValueError("the column names do not match the columns")
-        texts = 0 if self.categories == "raw" else len(self.free_text_columns_)
+        texts = 0 if self.categories in RAW else len(self.free_text_columns_)
         counts = len(self.text_columns_), texts, len(self.number_columns())
         if counts != (len(self.categories_), len(self.text_models_), width):
             raise ValueError("the text columns do not match their categories")
