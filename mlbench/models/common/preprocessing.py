@@ -98,7 +98,8 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         width = len(self.number_columns())
         self.fill_, self.offset_, self.scale_ = np.zeros(width), np.zeros(width), np.ones(width)
         self.gap_columns_: list[int] = []  # positions among the number columns
-        if self.categories in RAW:
+        if self.categories in RAW:  # only for blank_row: a value that each column really had
+            self.fill_[:] = [np.nan_to_num(np.fmax.reduce(column)) for column in self._numbers(X)]
             return
         if self.bounds is not None:
             if self.scaling == "range":
@@ -294,6 +295,20 @@ class Preprocessor(TransformerMixin, BaseEstimator):
             return [1] * len(self.categories_)
         known = self.known_categories()
         return [self.shares_[name].shape[1] if name in self.shares_ else len(known[name]) for name in known]
+
+    def blank_row(self) -> Any:
+        """A row that the model can take: empty where gaps are handled here, and otherwise of known values."""
+        if self.bounds is not None:
+            return np.zeros((1, self.n_features_in_), np.uint8)
+        cells: dict[str, Any] = dict.fromkeys(self.columns_, np.nan)
+        if self.categories in RAW:
+            cells |= {
+                self.columns_[i]: value for i, value in zip(self.number_columns(), self.fill_, strict=True)
+            }
+            cells |= {name: known[-1] for name, known in self.known_categories().items()}
+        row = pd.DataFrame(cells, [0])
+        row.attrs["width"] = self.n_features_in_  # as read already, so that no unit is looked for
+        return row
 
     def number_columns(self) -> list[int]:
         """Positions in the input of the columns that the output starts with."""
