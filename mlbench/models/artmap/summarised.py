@@ -18,6 +18,7 @@ from mlbench.models.common.threads import blocks, one_blas_thread, parallel_map
 
 BLOCK_ROWS = 256
 KEPT_SHARE, AIM = 0.85, 0.7  # of a full summary's categories, at most; and of that, about
+READ_SHARE = 2 / 3  # of them, for a read-out
 LARGEST = 1e300
 UNSTORED = ("_summary", "_waiting", "_room", "_fitted")
 
@@ -134,10 +135,13 @@ class SummarisedClassifier(Classifier, ABC, Generic[R]):
         if not hasattr(self, "classes_"):
             check_is_fitted(self, "classes_")
         if not self._fitted:
-            summary, random = self._whole_summary(), np.random.default_rng(self.random_state)
+            summary, threads = self._whole_summary(), count_threads(self.n_jobs)
+            if len(summary.lower):  # some rows have merged
+                summary = summary.coarsened(int(self.max_categories * READ_SHARE), threads, aim=0.93)
             places, labels = np.unique(summary.labels, return_inverse=True)
+            random = np.random.default_rng(self.random_state)
             with one_blas_thread():
-                readout = self._read_out(replace(summary, labels=labels), random, count_threads(self.n_jobs))
+                readout = self._read_out(replace(summary, labels=labels), random, threads)
             self._fitted.append((readout, places))  # of two readers at once, the first wins
         return self._fitted[0]
 

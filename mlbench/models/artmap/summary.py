@@ -87,18 +87,23 @@ class Summary:
     def coarsened(self, most: int, threads: int, aim: float = 1.0) -> "Summary":
         """The summary with at most ``most`` categories, or one for each class if that is more.
 
-        Aiming at a share ``aim`` of that number, below 1, takes fewer rounds.
+        Once any rows have merged, the newest are always presented too. Otherwise the latest class alone
+        would have unmerged rows, and be recognised by that. An ``aim`` below 1, as a share of ``most``, takes
+        fewer rounds.
         """
-        most = max(most, np.count_nonzero(np.bincount(self.labels)))
-        if len(self) <= most:
+        most, boxed = max(most, np.count_nonzero(np.bincount(self.labels))), len(self.lower)
+        if len(self) <= most and boxed in (0, len(self)):
             return self
         lower, upper = self._boxes()
         labels, places = self.labels, np.arange(len(self))
-        while len(labels) > most:
-            limit = _size_limit(lower, upper, labels, 1 - aim * most / len(labels), threads)
+        limit = _next_limit((upper - lower)[:boxed].sum(axis=1), most) if boxed else None
+        while limit is not None or len(labels) > most:
+            if limit is None:
+                limit = _size_limit(lower, upper, labels, 1 - aim * most / len(labels), threads)
             founders, lower, upper = _core.summarise(lower, upper, labels, limit, threads)
             kept, merged = np.unique(founders, return_inverse=True)
             lower, upper, labels, places = lower[kept], upper[kept], labels[kept], merged[places]
+            limit = None
         counts = np.bincount(places, self.counts).astype(np.int64)
         shares = (self.counts / counts[places]).astype(self.means.dtype)
         means = csr_array((shares, (places, np.arange(len(self))))) @ self.means
@@ -184,6 +189,11 @@ def _look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """table[codes[i, j], j]"""
     flat, starts = table.T.ravel(), np.arange(0, table.size, 256)
     return np.concatenate([flat.take(part + starts) for part in blocks(codes, 2**15 // len(starts))])
+
+
+def _next_limit(sizes: np.ndarray, most: int) -> int:
+    """The size limit so far, which the largest boxes show; up to 12% more as their number nears ``most``."""
+    return int(np.quantile(sizes, 0.98) * (1 + np.clip(len(sizes) / most - 0.8, 0, 0.12)))
 
 
 def _size_limit(lower: np.ndarray, upper: np.ndarray, labels: np.ndarray, excess: float, threads: int) -> int:
