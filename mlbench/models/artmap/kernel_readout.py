@@ -49,7 +49,8 @@ class KernelReadout:
         else:
             unbiased = (summary.priors / drawn.priors).astype(np.float32)[labels]
             held, owners = Points(drawn.X, labels, unbiased, summary.priors)[-HELD:], owners[-HELD:]
-            centres = warp(_centres(summary, owners, min(most, NOISY_CENTRES) if noisy else most, threads))
+            most = min(most, max(NOISY_CENTRES, 30 * len(summary.priors))) if noisy else most
+            centres = warp(_centres(summary, owners, most, threads))
             probes = Probes(held.X, owners, 1 / summary.repeats[owners])
             system = Nystrom(kernel, centres, weighted_means(summary, warp), probes, threads)
             fits = [system.solve(ridge) for ridge in (NOISY_RIDGES if noisy else [1])]

@@ -63,7 +63,8 @@ class PrototypeReadout:
             zip(blocks(Z, BATCH_ROWS), (part.T.copy() for part in blocks(targets.T, BATCH_ROWS)), strict=True)
         )
         steps = int(STEPS * np.clip(n_rows / 1000, 1, 100) ** 0.55)
-        for stage, rates in enumerate(np.array_split(np.linspace(RATE, 0, steps, endpoint=False), STAGES)):
+        rate = RATE * min(1, 4 / n_classes**0.5)  # among many classes, a batch says little about each
+        for stage, rates in enumerate(np.array_split(np.linspace(rate, 0, steps, endpoint=False), STAGES)):
             model = pruned(model, sample, LEAST_WORTH / n_rows) if stage else model
             descend(model, batches, rates, sample, warp.levels[[0, -1]].astype(np.float32))
         relevance = (model.axes**2).sum(axis=1) * sample[0].var(axis=0)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from scipy.special import entr
 
 from mlbench.models.artmap.calibration import calibrate
 from mlbench.models.artmap.ridge import Points, solve_small
@@ -105,8 +106,9 @@ def choose_kernel(points: Points, warp: Warp, n_points: int, *, exact: bool) -> 
     squares, distances = _squares(last.X * scale), np.sqrt(_squares(metric(X)))
     smooth, width, smooth_ridge = _best(squares, 2, GAUSSIANS, last)
     rough, gamma, rough_ridge = _best(distances, 1, LAPLACIANS, last)
-    # Among many features, a metric that was learned from a sample is used only if it proves itself.
-    noisy, learned = rough_ridge > 0.1, rough < 0.9 * smooth or last.X.shape[1] <= MANY_FEATURES
+    # Where nearly every answer is right, the sample's choice of ridge and metric is mostly chance.
+    noisy = rough_ridge > 0.1 and min(smooth, rough) > 0.2 * entr(points.priors).sum()
+    learned = last.X.shape[1] <= MANY_FEATURES or rough < 0.9 * smooth - 0.02
     if exact:
         gain = 0.5 * (n_points / size) ** 0.5 / rough_ridge
         return Kernel(0.5 / smooth_ridge, scale * width, gain * learned, waved, metric * gamma, 1), noisy
