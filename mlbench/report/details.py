@@ -18,6 +18,8 @@ _SHOWN_ELSEWHERE = {
     "encoder",
     "encoder_bytes",
     "encoder_parameters",
+    "encoder_revision",
+    "encoder_rows",
     "encoder_seconds",
     "explanation_conditions",
     "explanation_fidelity",

@@ -74,11 +74,17 @@ def _about(group: Group) -> str:
     return text + (f"; {machine(first)}" if len(group.by_machine()) == 1 else "")
 
 
+def _encoder(row: Row) -> str:
+    name, revision = (str(row.record.details.get(key) or "") for key in ("encoder", "encoder_revision"))
+    return f"{name}@{revision[:8]}" if revision else name
+
+
 def _encoders(rows: list[Row]) -> Table:
     fields = [
         _LABEL,
-        Field(Column("Encoder", numeric=False), lambda row: str(row.record.details.get("encoder", ""))),
+        Field(Column("Encoder", numeric=False), _encoder),
         measure("encoder_seconds", "Encoding"),
+        measure("encoder_rows", "Rows", under=True),
         measure("encoder_parameters", "Params"),
         measure("encoder_bytes", "Bytes"),
     ]

@@ -263,8 +263,8 @@ def _(rows: Coded) -> np.ndarray:
 
 @metric("ROC AUC", needs_probabilities=True)
 def roc_auc(rows: Coded) -> float | None:
-    """The chance that a row of a class gets a higher probability of it than another row does: 1 is perfect,
-    and 0.5 is guessing."""
+    """How often a row that belongs to a class is ranked above one that does not: 1 is perfect, and 0.5 is
+    guessing."""
     areas = [
         _share_below(np.sort(scores[~member]), np.sort(scores[member])).mean()
         for scores, member in rows.one_vs_rest()

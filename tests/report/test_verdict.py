@@ -132,6 +132,10 @@ def test_an_encoders_costs_stand_apart_from_the_models(store):
     add(store, details={"encoder": "some/encoder", **costs})
     assert "1,000 1.00 s 500 ms" in words(store)
     assert words(store).endswith("m some/encoder 42.0 s 22.0M 88.0M")
+    add(
+        store, details={"encoder": "some/encoder", "encoder_revision": "ab" * 20, "encoder_rows": 600} | costs
+    )
+    assert words(store).endswith("m some/encoder@abababab 42.0 s 600 22.0M 88.0M")
 
 
 def test_accuracy_beside_another_metric_has_its_own_baseline(store):
