@@ -119,7 +119,7 @@ def _blank_answer(pipeline: Pipeline) -> list[float]:
     """Predict a blank row, which shows whether the parts work together. Returns its probabilities, if any."""
     prepare, model = pipeline["prepare"], pipeline[-1]
     if prepare.bounds is None:
-        row = pd.DataFrame(np.nan, [0], prepare.columns_)
+        row: Any = pd.DataFrame(np.nan, [0], prepare.columns_)
     else:  # such rows have no missing cells
         row = np.zeros((1, prepare.n_features_in_), np.uint8)
     with warnings.catch_warnings(action="ignore"):
