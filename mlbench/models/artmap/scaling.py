@@ -87,7 +87,7 @@ class Warp:
 
 
 def _interpolate(X: np.ndarray, source: np.ndarray, target: np.ndarray, dtype: type) -> np.ndarray:
-    result = np.empty(X.shape, dtype)
+    result: np.ndarray = np.empty(X.shape, dtype)
     if len(source) > 2 and len(X) > 32:
         for first in range(0, X.shape[1], 64):  # a band at a time, so that it is read and written by rows
             band = slice(first, first + 64)

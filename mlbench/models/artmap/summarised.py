@@ -70,7 +70,7 @@ class SummarisedClassifier(Classifier, ABC, Generic[R]):
         """Learn rows of shape (n_samples, n_features) afresh. A fit that fails leaves the model as it was."""
         before = vars(self).copy()
         try:
-            vars(self).pop("classes_", None)
+            self.__dict__.pop("classes_", None)
             with progress.part(0, 0.5):
                 self.partial_fit(X, y)
             self.catch_up()
@@ -179,7 +179,7 @@ class SummarisedClassifier(Classifier, ABC, Generic[R]):
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({name: state[name] for name in state.keys() - {"summary", "readout"}})
+        self.__dict__.update({name: state[name] for name in state.keys() - {"summary", "readout"}})
         if "summary" in state:
             self._summary, self._waiting, self._room = _from_dict(Summary, state["summary"]), [], 0
             readout = _from_dict(self._readout_class, state["readout"])

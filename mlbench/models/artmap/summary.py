@@ -91,7 +91,7 @@ class Summary:
         would have unmerged rows, and be recognised by that. An ``aim`` below 1, as a share of ``most``, takes
         fewer rounds.
         """
-        most, boxed = max(most, np.count_nonzero(np.bincount(self.labels))), len(self.lower)
+        most, boxed = max(most, len(np.unique(self.labels))), len(self.lower)
         if len(self) <= most and boxed in (0, len(self)):
             return self
         lower, upper = self._boxes()
@@ -113,7 +113,7 @@ class Summary:
     def without(self, categories: np.ndarray) -> "Summary":
         kept = np.delete(np.arange(len(self)), categories)
         boxed = kept[kept < len(self.lower)]
-        parts = (part[kept] for part in (self.means, self.counts, self.labels, self.examples))
+        parts = self.means[kept], self.counts[kept], self.labels[kept], self.examples[kept]
         return Summary(*parts, self.lower[boxed], self.upper[boxed], self.columns)
 
     def draw(self, size: int, random: np.random.Generator, least: int = 0) -> np.ndarray:

@@ -58,7 +58,7 @@ def learn_metric(points: Points, start: Metric, n_rows: int) -> Metric:
     gradients /= np.abs(gradients).max()
     relevance = np.linalg.norm(gradients, axis=0)
     basis = principal_directions(gradients, MAX_AXES)
-    axes = basis @ np.linalg.qr(gradients @ basis, mode="r").T
+    axes = basis @ np.linalg.qr(gradients @ basis).R.T
     full = 0.5 * n_rows / (n_rows + 5 * width)
     own = 0.9 * (relevance / spread(X * relevance)) ** 2 + 0.1 / spread(X) ** 2
     return Metric(np.sqrt((1 - full) * own), axes * (full**0.5 / spread(X @ axes)))
