@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import sklearn
 from sklearn.pipeline import Pipeline
 
@@ -117,11 +116,7 @@ def _pipeline(steps: dict[str, Any], decoder: Decoder) -> Pipeline:
 
 def _blank_answer(pipeline: Pipeline) -> list[float]:
     """Predict a blank row, which shows whether the parts work together. Returns its probabilities, if any."""
-    prepare, model = pipeline["prepare"], pipeline[-1]
-    if prepare.bounds is None:
-        row: Any = pd.DataFrame(np.nan, [0], prepare.columns_)
-    else:  # such rows have no missing cells
-        row = np.zeros((1, prepare.n_features_in_), np.uint8)
+    row, model = pipeline["prepare"].blank_row(), pipeline[-1]
     with warnings.catch_warnings(action="ignore"):
         X = pipeline[:-1].transform(row)
         model.predict(X)
