@@ -9,11 +9,10 @@ from mlbench.cells.layout import matching_columns
 from mlbench.cells.table import Table
 from mlbench.cells.wording import counted, listing
 from mlbench.cells.words import Words
-from mlbench.datasets.tables.identifiers import names_people
+from mlbench.datasets.tables.identifiers import FEW_PEOPLE, names_people
 from mlbench.schema import UserError
 
 FEW_GROUPS = 5  # an ID with fewer values rather names kinds, such as regions
-FEW_PEOPLE = 3
 LARGEST_SHARE = 0.2
 
 

@@ -108,7 +108,9 @@ def _candidates(table: Table, names: list[str]) -> Iterator[tuple[list[str], flo
     parts = [next((name for name in names if part.fullmatch(words[name])), None) for part in CALENDAR]
     calendar = [name for name in parts if name is not None]
     for count in range(len(calendar), 0 if parts[0] else 1, -1):
-        yield calendar[:count], MOSTLY if parts[0] else 1
+        # A year alone may be one of study, 1 to 4, which starts again for each school.
+        has_year = parts[0] and (count > 1 or not (_some_numbers(table, calendar[0]) < 1000).any())
+        yield calendar[:count], MOSTLY if has_year else 1
     for name in names:
         if COUNTER.fullmatch(words[name]) or name in clocks:
             yield [name], 1

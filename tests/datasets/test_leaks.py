@@ -158,3 +158,15 @@ def test_a_key_can_name_a_column_of_an_array(noise):
     X = np.column_stack([noise.index // 10, noise.x])
     data = read_dataset((X, noise.species.to_numpy()), group=0)
     assert data.feature_names == ("x1",) and len(set(data.groups_train)) == 40
+
+
+@pytest.mark.parametrize("people", [3, 4, 8])
+@pytest.mark.parametrize("name", ["subject", "Participant"])
+def test_a_few_subjects_who_take_turns_are_groups(noise, read, name, people):
+    assert len(set(read(noise.assign(**{name: noise.index % people + 1})).groups_train)) == people
+
+
+def test_runs_of_like_rows_under_a_code_are_groups_whatever_their_classes(noise, read):
+    noise["ring"] = [f"R{i // 10:03}" for i in noise.index]
+    assert read(noise).groups_train is None
+    assert len(set(read(noise.assign(x=noise.x / 10 + np.sin(noise.index // 10))).groups_train)) == 40

@@ -175,3 +175,7 @@ def test_a_clock_beside_the_date_is_no_id(load_file, days):
 def test_a_sorted_feature_is_not_the_time(read, name):
     data = read(noise_with(**{name: 1950 + np.arange(420) // 10}))
     assert data.times_train is None and data.feature_names == ("x", name)
+
+
+def test_a_year_of_study_is_not_the_time(read):
+    assert read(noise_with(study_year=np.resize([1, 2, 3, 4], 420))).times_train is None

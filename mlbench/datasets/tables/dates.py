@@ -48,6 +48,7 @@ EVENT_NAME = re.compile(
     r"|start|end|post|publish|submitt|issu)ed|when|seen|born"
 )
 SAMPLE = 50
+GOLDEN = (5**0.5 - 1) / 2
 
 # Spreadsheets count days from 1900, and Unix seconds (or thousandths, and so on) from 1970.
 ANY_DAY = (7306, 54789)  # 1920 to 2050
@@ -61,9 +62,12 @@ def words_of(name: str) -> str:
 
 
 def sample_of(cells: pa.ChunkedArray, size: int = SAMPLE) -> list[str]:
-    """Evenly spaced cells that are not blank, as text."""
+    """Cells from all over the column that are not blank, as text. Uneven steps see through a cycle."""
     cells = cells.drop_null() if cells.null_count else cells
-    picked = [cells[i].as_py() for i in range(0, len(cells), len(cells) // size + 1)]
+    step = len(cells) // size + 1
+    rows = np.arange(0, len(cells), step)
+    rows += (np.arange(len(rows)) * GOLDEN % 1 * step).astype(int)
+    picked = [cells[i].as_py() for i in rows[rows < len(cells)].tolist()]
     return [text for cell in picked if (text := str(cell).strip()).lower() not in BLANKS]
 
 

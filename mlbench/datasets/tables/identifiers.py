@@ -20,6 +20,7 @@ PERSON_NAME = re.compile(
     r"|member|account|pid|uid|sid|mrn|usubj|employee|volunteer|individual|proband|paciente|paziente|sujeto)"
     r"( ?(id|no|nr|nbr|num|number|code|name|key|#))?"
 )
+STUDIED = re.compile("patient|subj|participant|speaker|volunteer|proband")  # a study may have only a few
 # Names of things that have many rows each, and of kinds, of which a database also has IDs.
 THING_NAME = re.compile(
     r"(animal|mouse|rat|cow|bird|player|driver|author|writer|case|session|recording|device|machine|engine|unit"
@@ -37,6 +38,7 @@ SERIAL_NAME = re.compile(
 HEAD = 1000
 SAMPLE = 200
 FEW_ROWS = 10
+FEW_PEOPLE = 3
 SORTED_ROWS = 20
 SURE_REPEATS = 7
 
@@ -56,7 +58,7 @@ def names_kinds(name: str) -> bool:
 def is_named_id(table: Table, name: str) -> bool:
     """Flags, such as has_id, are no IDs; nor are fractions under a name such as index or ID (mm).
 
-    A name such as patient needs many values, as do index, row and status_id. Row names, whose header R and
+    A name such as member needs many values, as do index, row and status_id. Row names, whose header R and
     pandas leave empty, never repeat.
     """
     is_person = names_people(name) and not ID_NAME.fullmatch(name)
@@ -69,7 +71,9 @@ def is_named_id(table: Table, name: str) -> bool:
         return False
     if (names_kinds(name) or name.lower() in ("index", "row")) and 5 * len(distinct) <= len(sample):
         return False
-    if (is_person and len(distinct) < FEW_ROWS) or (is_row_name and len(distinct) < len(sample)):
+    are_numbered = all(re.search("[0-9]", cell) for cell in distinct)
+    least = FEW_PEOPLE if are_numbered and STUDIED.match(words_of(name)) else FEW_ROWS
+    if (is_person and len(distinct) < least) or (is_row_name and len(distinct) < len(sample)):
         return False
     fractions = sum(bool(FRACTION.fullmatch(cell)) for cell in distinct)
     return name.lower().endswith("id") or 2 * fractions <= len(distinct)

@@ -1,7 +1,7 @@
 """Finds the columns that give the class away: mirrors of the target, and IDs under an unusual name."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import islice
 
 import numpy as np
@@ -37,9 +37,11 @@ def likeness(
     """
     column, classes = columns[name], labels.codes[:rows]
     is_named = _is_named(name, labels)
-    if _is_measured(name, column, rows, len(labels.classes)) or not (
-        is_named or _may_settle(column, classes)
-    ):
+    if _is_measured(name, column, rows, len(labels.classes)):
+        return None
+    if not is_named and _are_recordings(name, columns, classes):
+        return SHARED_ID
+    if not (is_named or _may_settle(column, classes)):
         return None
     codes = _codes(column, slice(rows))
     known = codes >= 0
@@ -143,16 +145,33 @@ def _names_individuals(
         is_numbering = np.ptp(values) < 1.25 * len(values)
         if not is_numbering or np.count_nonzero(np.diff(classes[first])) < len(values) / 5:  # or a threshold
             return False
-    if np.count_nonzero(np.diff(codes)) < 1.25 * np.count_nonzero(np.bincount(codes)):
-        return True
+    return _lie_together(codes) or _are_alike_within(name, columns, codes, classes)
+
+
+def _are_recordings(name: str, columns: Mapping[str, Column], classes: np.ndarray) -> bool:
+    """Codes such as R017, each over one run of like rows, are IDs even where a run has several classes."""
+    column = columns[name]
+    if not isinstance(column, Words) or not MANY_IDS <= len(column.values) <= len(classes) / ROWS_A_VALUE:
+        return False
+    codes = column.codes[: len(classes)] + 1
+    return (
+        all(re.search("[0-9]", value) for value in column.values[:SAMPLE])
+        and _lie_together(codes)
+        and _are_alike_within(name, columns, codes, classes)
+    )
+
+
+def _lie_together(codes: np.ndarray) -> bool:
+    return bool(np.count_nonzero(np.diff(codes)) < 1.25 * np.count_nonzero(np.bincount(codes)))
+
+
+def _are_alike_within(
+    name: str, columns: Mapping[str, Column], codes: np.ndarray, classes: np.ndarray
+) -> bool:
+    """Whether half of the other numbers vary under half as much within a value as within a class."""
     others = (v[: len(codes)] for other, v in columns.items() if other != name and isinstance(v, np.ndarray))
-    return _are_alike_within(codes, classes, islice(others, COMPARED_COLUMNS))
-
-
-def _are_alike_within(codes: np.ndarray, classes: np.ndarray, columns: Iterable[np.ndarray]) -> bool:
-    """Whether at least half of ``columns`` vary less than half as much within a value as within a class."""
     verdicts = []
-    for values in map(pd.Series, columns):
+    for values in map(pd.Series, islice(others, COMPARED_COLUMNS)):
         within = [values.groupby(by).var().mean() for by in (codes, classes)]
         verdicts.append(within[0] < within[1] / 2)
     return 2 * sum(verdicts) >= max(1, len(verdicts))
