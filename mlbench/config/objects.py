@@ -42,7 +42,7 @@ class Estimator:
         parts = self.settings(deep=True)
         if categories := _own_preparation(parts.values()):
             meta |= {"categories": categories, "scaling": "none"}
-        settings = {key: [] if isinstance(value, list | tuple) else None for key, value in parts.items()}
+        settings: dict[str, Any] = {k: [] if isinstance(v, list | tuple) else None for k, v in parts.items()}
         return {"_target_": self.target, **settings, "meta": meta}
 
     def settings(self, deep: bool = False) -> dict[str, Any]:
