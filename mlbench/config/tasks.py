@@ -131,7 +131,7 @@ def _through_submitit(
     retries = {"slurm_max_num_timeout": settings.pop("max_num_timeout")} if cluster == "slurm" else {}
     common = vars(BaseQueueConf()).keys()
     wants_gpu = any(value and ("gpus" in key or key == "gres") for key, value in settings.items())
-    queued = {}
+    queued: dict[int, Any] = {}
     for gpu in set(on_gpu):  # a job array for each
         asked = settings | ({"gpus_per_node": 1} if gpu and cluster == "slurm" and not wants_gpu else {})
         executor = submitit.AutoExecutor(logs, cluster, **retries)
