@@ -123,14 +123,20 @@ public:
         for (size_t j = 0; j < width; ++j) lower[row + j] = tile[j].lower[lane], upper[row + j] = tile[j].upper[lane];
     }
 
-    // Calls visit(category, union's size), oldest first, where that is at most `limit`, which visit may lower.
+    // Calls visit(category, union's size), oldest first, where that is at most `limit`. A tile is skipped if each
+    // such category would grow by more than `growth`. visit may lower both.
     template <class Visit>
-    void scan(int32_t box, const int64_t& limit, Visit visit) const {
+    void scan(int32_t box, const int64_t& limit, const uint32_t& growth, Visit visit) const {
         uint32_t sizes[kLanes];
         const uint8_t *lower = boxes_.lower + box * width_, *upper = boxes_.upper + box * width_;
         for (size_t first = 0; first < count(); first += kLanes) {
             if (unions_(&tiles_[first / kLanes * width_], lower, upper, width_, sizes) > limit) continue;
-            for (size_t i = 0; i < std::min(kLanes, count() - first); ++i)
+            const size_t used = std::min(kLanes, count() - first);
+            const uint32_t largest = uint32_t(std::min<int64_t>(limit, kUnused)), most = growth, *own = &sizes_[first];
+            uint32_t found = 0;
+            for (size_t i = 0; i < used; ++i) found |= (sizes[i] <= largest) & (sizes[i] - own[i] <= most);
+            if (!found) continue;
+            for (size_t i = 0; i < used; ++i)
                 if (sizes[i] <= limit) visit(first + i, sizes[i]);
         }
     }
@@ -164,9 +170,12 @@ void summarise(const ByteBoxes& boxes, int64_t limit, int threads, int32_t* foun
         for (int32_t box : members) {
             size_t winner = categories.count();
             double best = -1;
-            categories.scan(box, limit, [&](size_t category, uint32_t size) {
+            uint32_t growth = kUnused;  // a category that grows by more cannot have the best choice
+            categories.scan(box, limit, growth, [&](size_t category, uint32_t size) {
                 const double choice = (whole - size) / (255 * kAlpha + whole - categories.size(category));
-                if (choice > best) best = choice, winner = category;
+                if (choice <= best) return;
+                best = choice, winner = category;
+                growth = uint32_t((1 - best) * (whole + 1)) + 1;
             });
             if (winner == categories.count()) categories.add(box);
             else categories.grow(winner, box);
@@ -183,7 +192,7 @@ void smallest_unions(const ByteBoxes& boxes, size_t step, int threads, int64_t* 
         for (int32_t box : members) {
             if (box % step) continue;
             int64_t least = kUnused;
-            categories.scan(box, least, [&](size_t category, uint32_t size) {
+            categories.scan(box, least, kUnused, [&](size_t category, uint32_t size) {
                 if (categories.founder(category) != box) least = size;
             });
             sizes[box / step] = least == kUnused ? -1 : least;
