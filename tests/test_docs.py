@@ -36,7 +36,7 @@ def commands(block):
 
 
 def tiny(arguments):
-    if not {"run", "plot", "explain"} & set(arguments):
+    if not {"run", "plot", "explain"} & set(arguments) or "--model" in arguments:
         return arguments
     index = int(arguments[arguments.index("--index") + 1]) if "--index" in arguments else 0
     sizes = f"dataset.train_size={TRAIN_ROWS}", f"dataset.test_size={max(TEST_ROWS, index + 1)}"

@@ -1,8 +1,10 @@
 """``mlbench list``: everything that can be named on the command line."""
 
 import argparse
+import ast
 import shutil
 import textwrap
+from importlib.resources import files
 from pathlib import Path
 
 import yaml
@@ -10,7 +12,6 @@ import yaml
 from mlbench.config import groups
 from mlbench.figures.catalogue import FIGURES
 from mlbench.report.text import plain
-from mlbench.results.metrics import METRICS
 
 TITLES = {
     "model": "Models",
@@ -36,7 +37,7 @@ def main(args: argparse.Namespace) -> int:
         }
         for group, title in TITLES.items()
     }
-    sections["Metrics (metric=NAME)"] = {name: metric.about for name, metric in METRICS.items()}
+    sections["Metrics (metric=NAME)"] = _metrics()
     sections["Figures (mlbench plot NAME)"] = {name: entry.about for name, entry in FIGURES.items()}
     indent = 4 + max(len(name) for entries in sections.values() for name in entries)
     width = max(shutil.get_terminal_size().columns, indent + 20)
@@ -46,6 +47,17 @@ def main(args: argparse.Namespace) -> int:
             line = f"  {plain(name)}".ljust(indent) + plain(about)
             print(textwrap.fill(line, width, subsequent_indent=" " * indent))
     return 0
+
+
+def _metrics() -> dict[str, str]:
+    """Read from their source, since importing it would load NumPy."""
+    source = ast.parse((files("mlbench") / "results" / "metrics.py").read_bytes())
+    functions = [node for node in source.body if isinstance(node, ast.FunctionDef)]
+    return {
+        function.name: " ".join((ast.get_docstring(function) or "").split())
+        for function in functions
+        if any(ast.unparse(decorator).startswith("metric(") for decorator in function.decorator_list)
+    }
 
 
 def _about(group: str, file: Path) -> str:

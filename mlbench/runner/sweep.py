@@ -17,7 +17,9 @@ class Launcher(Protocol):
     """Runs jobs elsewhere or side by side. ``here`` says that it uses only this machine."""
 
     name: str
-    here: bool
+
+    @property
+    def here(self) -> bool: ...
 
     def launch(self, jobs: list[Job]) -> Iterator[Result]: ...
 

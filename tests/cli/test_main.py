@@ -56,3 +56,10 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     done = subprocess.run([sys.executable, "-B", "-c", code], cwd=tmp_path, capture_output=True, text=True)
     assert "File too large: 'table'" in done.stderr
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_list_describes_every_metric(cli):
+    from mlbench.results.metrics import METRICS
+
+    listed = " ".join(cli("list")[1].split())
+    assert all(f"{name} {metric.about[:20]}" in listed for name, metric in METRICS.items())

@@ -294,7 +294,7 @@ def test_a_row_shows_what_was_typed_and_the_page_shows_every_setting(cli):
     cli("run", "dataset=iris", "model=bayes")
     out = cli("report")[1]
     assert "C=0.5" in out and "gamma" not in out and "typed" not in out
-    assert "<dt>svm C=0.5</dt><dd>C=0.5 gamma=scale" in cli("report", "--format", "html")[1]
+    assert '<b>svm C=0.5</b> <span class="quiet">C=0.5 gamma=scale' in cli("report", "--format", "html")[1]
 
 
 def test_a_changed_helper_module_is_another_version(cli, records):

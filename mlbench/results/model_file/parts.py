@@ -22,6 +22,7 @@ PARTS = {
     "LabelCodes": "mlbench.models.common.wrappers:LabelCodes",
     "MLP": "mlbench.models.mlp:MLP",
     "NearestNeighbor": "mlbench.models.neighbors:NearestNeighbor",
+    "PatchFeatures": "mlbench.models.patches:PatchFeatures",
     "PictureReader": "mlbench.models.common.pictures:PictureReader",
     "Preprocessor": "mlbench.models.common.preprocessing:Preprocessor",
     "PretrainedFeatures": "mlbench.models.pretrained:PretrainedFeatures",
