@@ -47,6 +47,7 @@ clean:
 
 .venv/built: .venv/tools pyproject.toml setup.py $(CORE)
 	$(INSTALL) --no-build-isolation --editable .
+	"$(BIN)/python" -m compileall -q mlbench
 	touch $@
 
 # Extras are listed apart from the build, so that adding one does not compile the core again.

@@ -19,7 +19,7 @@ from mlbench.results.tally import Tally
 from mlbench.schema import Result
 
 SEED_SD = 0.2  # as a share of the error: a little more than k-means with few clusters and one start has
-STEADY_SEED_SD = 0.05  # one tree and forests of 50 showed 0.01 to 0.04 in simulations
+STEADY_SEED_SD = 0.05  # the models of `_seed_sd` showed 0.01 to 0.045 in simulations
 FOLD_OVERLAP = 1.6  # the variance grows by about this for a flexible model: see `overlap`
 _FORESTS = ("RandomForest", "RandomForestClassifier", "ExtraTreesClassifier")
 _MARGIN = 1.1  # on an estimated variance: the t approximation alone errs a little more often than it says
@@ -46,12 +46,13 @@ def overlap(records: Sequence[Result]) -> float:
 
 
 def _seed_sd(record: Result) -> float:
-    """Large forests are steady, and so is a tree whose seed only breaks ties between splits."""
+    """Large forests and the ARTMAP read-outs are steady, as is a tree whose seed only breaks ties."""
     kind, settings = (record.target_class or "").rpartition(".")[2], record.params | record.effective_params
     trees = settings.get("n_estimators")
     large_forest = kind in _FORESTS and isinstance(trees, int) and trees >= 50
     plain_tree = kind == "DecisionTree" and settings.get("max_features") is None
-    return STEADY_SEED_SD if large_forest or plain_tree else SEED_SD
+    read_out = kind in ("KernelARTMAP", "PrototypeARTMAP")
+    return STEADY_SEED_SD if large_forest or plain_tree or read_out else SEED_SD
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,8 @@ SYNONYMS = {
     "allow_writing_files": ("allow_writing_files", "train_dir"),
 }
 
+_signature = cache(inspect.signature)
+
 
 class MissingExtra(UserError):
     """The model cannot run in this installation."""
@@ -86,7 +88,7 @@ def build(component: Component, **offered: Any) -> Any:
 
 def _call(target: str, params: dict[str, Any], offered: dict[str, Any]) -> Any:
     factory = resolve(target)
-    accepted = inspect.signature(factory).parameters
+    accepted = _signature(factory).parameters
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in accepted.values()):
         for key in params.keys() - accepted.keys():
             raise unknown(f"{target.rpartition('.')[2]} setting", key, accepted)
@@ -156,7 +158,7 @@ def _arguments(factory: Any) -> frozenset[str]:
 
     They include those that it hands to its base classes through ``**kwargs``, as XGBoost's does.
     """
-    accepted = inspect.signature(factory).parameters
+    accepted = _signature(factory).parameters
     names = set(accepted)
     if inspect.isclass(factory) and any(p.kind is p.VAR_KEYWORD for p in accepted.values()):
         constructors = [vars(base)["__init__"] for base in factory.__mro__ if "__init__" in vars(base)]

@@ -52,7 +52,7 @@ def encoded(
     bounds = data.bounds or (0, 255)
     items: Sequence[Any]
     if from_files:
-        ids = np.concatenate([data.train_ids, data.test_ids])  # type: ignore[list-item]
+        ids = np.concatenate([data.train_ids, data.test_ids])
         items, keys = data.paths(ids), [data.digests[id] for id in ids.tolist()]  # type: ignore[attr-defined]
     else:
         items = list(as_pictures(np.concatenate([data.X_train, data.X_test]), data.image_shape, bounds))

@@ -58,7 +58,7 @@ def load_case(case: Case) -> bool:
 
     Returns whether forks are safe: CUDA and OpenMP's threads do not survive a fork.
     """
-    from mlbench.runner.build import resolve
+    from mlbench.runner.build import resolve, takes
     from mlbench.runner.provenance import targets
     from mlbench.runner.warm_up import uses_gpu, warm_up
 
@@ -70,6 +70,7 @@ def load_case(case: Case) -> bool:
         for target in (*targets(case.model, case.features, case.protocol), *case.meta.probes):
             resolve(target)
         warm_up()
+        takes(case.model, "random_state")  # reads the constructor's signature once for all the forks
         on_gpu = uses_gpu(case)
     if not (pid := os.fork()):  # OpenBLAS stops its threads at a fork, and starts them again when needed
         os._exit(0)

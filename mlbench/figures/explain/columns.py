@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mlbench.figures.explain.subject import Subject
+from mlbench.models.common.preprocessing import RAW
 from mlbench.report.numbers import MISSING
 from mlbench.report.text import listed, plain
 
@@ -46,7 +47,7 @@ class Columns(list[Column]):
         self.input_names = prepare.get_feature_names_out().tolist()
         if shape := subject.image_shape:
             self.input_names = [f"pixel {place}" for place in np.ndindex(*shape)]
-        if prepare.categories == "raw":  # the model takes the columns as they are
+        if prepare.categories in RAW:  # the model takes the columns as they are
             kinds: dict[int, Any] = dict.fromkeys(prepare.text_columns_, "coded")
             kinds |= dict.fromkeys(prepare.free_text_columns_, "text")
             self.extend(
@@ -88,7 +89,7 @@ class Columns(list[Column]):
 
     def units(self, i: int, value: Any) -> Any:
         """Values of one input in the user's units, less the dust that rounding leaves around zero."""
-        if i >= len(self.prepare.scale_) or self.prepare.categories == "raw":
+        if i >= len(self.prepare.scale_) or self.prepare.categories in RAW:
             return value
         scale = self.prepare.scale_[i]
         value = np.asarray(value, float) * scale + self.prepare.offset_[i]

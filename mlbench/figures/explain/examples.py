@@ -8,6 +8,7 @@ from mlbench.datasets.splits import take
 from mlbench.figures.explain.account import Answer
 from mlbench.figures.explain.columns import excerpt
 from mlbench.figures.explain.subject import Subject, short_name, source_rows
+from mlbench.models.common.preprocessing import RAW
 
 MOST_SEARCHED, MOST_SIMILAR = 20_000, 5
 
@@ -51,7 +52,7 @@ def training_examples(subject: Subject, rows: Any, most: int) -> list[Example]:
 def similar_examples(answer: Answer) -> list[Example]:
     """For text and pictures, the training rows nearest to the answer's in the model's input space."""
     subject = answer.subject
-    if subject.prepare.categories == "raw" or not (has_messages(subject) or has_pictures(subject)):
+    if subject.prepare.categories in RAW or not (has_messages(subject) or has_pictures(subject)):
         return []
     rows, values = subject.training_sample(MOST_SEARCHED)
     if not rows:

@@ -17,9 +17,8 @@ def vote_shares(classes: np.ndarray, distances: np.ndarray, n_voters: int, n_cla
     weights = np.minimum(1, n_voters / ranks * (distances[:, [n_voters - 1]] / distances))
     cells = classes + n_classes * np.arange(len(classes))[:, None]
     votes = np.bincount(cells.ravel(), weights.ravel(), len(classes) * n_classes).reshape(-1, n_classes)
-    votes += SMOOTHING / n_classes
-    votes /= votes.sum(axis=1, keepdims=True)
-    return votes
+    smoothed = votes + SMOOTHING / n_classes
+    return smoothed / smoothed.sum(axis=1, keepdims=True)
 
 
 def favor_winners(shares: np.ndarray, winners: np.ndarray) -> np.ndarray:

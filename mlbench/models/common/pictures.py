@@ -39,7 +39,7 @@ class PictureReader(TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         if isinstance(X, str | os.PathLike):
-            X = pictures_under(X) if Path(X).is_dir() else [X]
+            X = pictures_under(Path(X)) if Path(X).is_dir() else [X]
         if not hasattr(X, "columns") and len(X) and isinstance(next(iter(X)), str | os.PathLike):
             paths = list(map(os.fspath, X))
             digests = list(map(file_digest, paths))
