@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 INSTALL := "$(BIN)/python" -m pip install --quiet --constraint constraints.txt
 REFERENCE := .venv/bin/mlbench run results_dir=results/reference
-CORE := $(wildcard csrc/*.cpp csrc/*/*)
+CORE := $(wildcard csrc/*.* csrc/*/*)
 
 .PHONY: run test lint smoke sanitize test-ray test-install test-newest bench reference clean
 

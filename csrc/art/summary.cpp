@@ -49,8 +49,10 @@ template <size_t kBytes>
         uint16_t sums[kLanes];
         std::memcpy(sums, even, kLanes);
         std::memcpy(sums + kLanes / 2, odd, kLanes);
-        if (first == 0) std::copy_n(sums, kLanes, sizes);
-        else for (size_t i = 0; i < kLanes; ++i) sizes[i] += sums[i];
+        if (first == 0)
+            std::copy_n(sums, kLanes, sizes);
+        else
+            for (size_t i = 0; i < kLanes; ++i) sizes[i] += sums[i];
     }
     for (size_t i = 0; i < kLanes; ++i) least = std::min(least, sizes[i]);
     return least;
@@ -59,14 +61,20 @@ template <size_t kBytes>
 using Unions = uint32_t (*)(const Feature*, const uint8_t*, const uint8_t*, size_t, uint32_t*);
 
 template <class... Args>
-uint32_t portable_unions(Args... args) { return unions<16>(args...); }
+uint32_t portable_unions(Args... args) {
+    return unions<16>(args...);
+}
 
 #ifdef __x86_64__
 template <class... Args>
-[[gnu::target("avx2")]] uint32_t avx2_unions(Args... args) { return unions<32>(args...); }
+[[gnu::target("avx2")]] uint32_t avx2_unions(Args... args) {
+    return unions<32>(args...);
+}
 
 template <class... Args>
-[[gnu::target("avx512f,avx512bw")]] uint32_t avx512_unions(Args... args) { return unions<64>(args...); }
+[[gnu::target("avx512f,avx512bw")]] uint32_t avx512_unions(Args... args) {
+    return unions<64>(args...);
+}
 #endif
 
 Unions chosen_unions() {
@@ -162,8 +170,7 @@ void for_each_label(const ByteBoxes& boxes, int threads, Work work) {
 
 }  // namespace
 
-void summarise(const ByteBoxes& boxes, int64_t limit, int threads, int32_t* founders, uint8_t* lower,
-               uint8_t* upper) {
+void summarise(const ByteBoxes& boxes, int64_t limit, int threads, int32_t* founders, uint8_t* lower, uint8_t* upper) {
     const double whole = 255.0 * boxes.width;
     for_each_label(boxes, threads, [&](const std::vector<int32_t>& members) {
         Categories categories(boxes);
@@ -177,8 +184,10 @@ void summarise(const ByteBoxes& boxes, int64_t limit, int threads, int32_t* foun
                 best = choice, winner = category;
                 growth = uint32_t((1 - best) * (whole + 1)) + 1;
             });
-            if (winner == categories.count()) categories.add(box);
-            else categories.grow(winner, box);
+            if (winner == categories.count())
+                categories.add(box);
+            else
+                categories.grow(winner, box);
             founders[box] = categories.founder(winner);
         }
         for (size_t category = 0; category < categories.count(); ++category) categories.write(category, lower, upper);

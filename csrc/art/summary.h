@@ -16,8 +16,7 @@ struct ByteBoxes {
 // Each box, in order, joins the category of its label with the largest choice among those whose union with it has
 // a size of at most `limit` (vigilance), or else founds a category.
 // Writes each box's founder, and each founder's grown corners; the other rows of `lower` and `upper` are not set.
-void summarise(const ByteBoxes& boxes, int64_t limit, int threads, int32_t* founders, uint8_t* lower,
-               uint8_t* upper);
+void summarise(const ByteBoxes& boxes, int64_t limit, int threads, int32_t* founders, uint8_t* lower, uint8_t* upper);
 
 // For every step-th box, the size of its smallest union with another of its label, or -1 if it is alone.
 void smallest_unions(const ByteBoxes& boxes, size_t step, int threads, int64_t* sizes);

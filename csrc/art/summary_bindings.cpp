@@ -7,12 +7,14 @@ namespace {
 using Corners = Array<uint8_t>;
 
 ByteBoxes byte_boxes(const Corners& lower, const Corners& upper, const Labels& labels) {
-    require(lower.ndim() == 2 && lower.shape(0) <= INT32_MAX && lower.shape(1) < (1 << 24), "too many boxes or features");
+    require(lower.ndim() == 2 && lower.shape(0) <= INT32_MAX && lower.shape(1) < (1 << 24),
+            "too many boxes or features");
     const size_t count = lower.shape(0), width = lower.shape(1);
     return {lower.data(), one_each(upper, count * width), one_each(labels, count), count, width};
 }
 
-py::tuple bound_summarise(const Corners& lower, const Corners& upper, const Labels& labels, int64_t limit, int threads) {
+py::tuple bound_summarise(const Corners& lower, const Corners& upper, const Labels& labels, int64_t limit,
+                          int threads) {
     const ByteBoxes boxes = byte_boxes(lower, upper, labels);
     Labels founders(boxes.count);
     Corners new_lower({boxes.count, boxes.width}), new_upper({boxes.count, boxes.width});
