@@ -23,8 +23,16 @@ lint: .venv/dev
 smoke: .venv/dev
 	.venv/bin/mlbench run experiment=smoke results_dir=build/smoke
 
-sanitize test-ray test-install test-newest: .venv/dev
+sanitize test-ray test-install: .venv/dev
 	PATH="$(BIN):$$PATH" bash .ci/$@
+
+build/newest: $(shell git ls-files 2>/dev/null)
+	bash .ci/newest
+
+# The manual's examples and the whole gallery only repeat what the other tests do with these libraries.
+test-newest: build/newest
+	cd build/newest && .venv/bin/python -m pytest --quiet --numprocesses auto --dist worksteal \
+		-k 'not test_examples_run and not test_all_draws'
 
 bench: .venv/bench
 	.venv/bin/python -m benchmarks $(AREAS)

@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -10,7 +11,6 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
-from multiprocessing.reduction import recv_handle, send_handle
 from typing import Any, NoReturn, Self
 
 import psutil
@@ -69,8 +69,8 @@ class Worker:
         child = Worker()
         try:
             self.submit(_fork, child.group, import_path())
-            with child._theirs as theirs, suppress(OSError):
-                send_handle(self._connection, theirs.fileno(), self.pid)
+            with child._theirs as theirs, suppress(OSError), _as_socket(self._connection) as channel:
+                socket.send_fds(channel, [b"."], [theirs.fileno()])
             child.pid = self.result()
         except BaseException:
             child._guard.communicate()
@@ -155,6 +155,13 @@ class Worker:
         self.close()
 
 
+def _as_socket(connection: Connection) -> socket.socket:
+    """For passing a file descriptor. From Python 3.14, multiprocessing's way waits for the receiver."""
+    channel = socket.fromfd(connection.fileno(), socket.AF_UNIX, socket.SOCK_STREAM)
+    channel.setblocking(True)  # whatever default timeout the program has set
+    return channel
+
+
 def import_path() -> list[str]:
     return [os.path.abspath(entry) for entry in sys.path]  # noqa: PTH100
 
@@ -218,7 +225,8 @@ def _serve(fd: int) -> NoReturn:
 
 def _fork(group: int, path: list[str]) -> int:
     extend_path(path)
-    fd = recv_handle(_connection)
+    with _as_socket(_connection) as channel:
+        _, (fd,), *_ = socket.recv_fds(channel, 1, 1)
     if pid := os.fork():
         os.close(fd)
         os.setpgid(pid, group)
