@@ -2,6 +2,7 @@
 
 import random
 import sys
+import warnings
 from functools import cache
 
 import numpy as np
@@ -43,6 +44,8 @@ def ready(case: Case, threads: int) -> str | None:
     random.seed(case.seed)  # for a model that takes no random_state
     np.random.seed(case.seed)
     warm_up()
+    if case.model.name == "logistic":  # scikit-learn has no other name for C before 1.10
+        warnings.filterwarnings("ignore", "'C' was deprecated", FutureWarning)
     if (torch := sys.modules.get("torch")) is None:
         return None
     torch.set_num_threads(threads)

@@ -20,12 +20,17 @@ function sortBy(header) {
 }
 
 const tip = document.getElementById("tip");
+let described = null;
 const hideTip = () => (tip.hidden = true);
 
 // It is placed on the page rather than on the screen, so that it scrolls with its mark.
 function showTip({ target }) {
-  tip.hidden = !target.classList.contains("mark");
+  const isMark = target.classList.contains("mark");
+  // Tabbing to a mark may scroll the page under a resting pointer, which must not take its tooltip away.
+  if (!isMark && described?.matches(":focus-visible")) return;
+  tip.hidden = !isMark;
   if (tip.hidden) return;
+  described = target;
   tip.textContent = target.getAttribute("aria-label");
   tip.style.left = "0";
   const mark = target.getBoundingClientRect();
