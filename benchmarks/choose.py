@@ -76,9 +76,11 @@ def flaml(X: pd.DataFrame, y: pd.Series) -> Any:
 
 def lazypredict(X: pd.DataFrame, y: pd.Series) -> Any:
     """Its top-ranked pipeline on a validation split, unfitted."""
-    from lazypredict.Supervised import LazyClassifier
+    from lazypredict.Supervised import CLASSIFIERS, LazyClassifier
 
-    search = LazyClassifier(random_state=0)
+    # It adds InterpretML's model where that is installed, which takes many minutes on the larger tables.
+    quick = [model for _, model in CLASSIFIERS if not model.__module__.startswith("interpret")]
+    search = LazyClassifier(random_state=0, classifiers=quick)
     with redirect_stderr(StringIO()):
         ranking, _ = search.fit(*train_test_split(X, y, test_size=0.2, random_state=0, stratify=y))
     return clone(search.models[ranking.index[0]])
