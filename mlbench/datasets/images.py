@@ -94,7 +94,9 @@ def _layout(folder: Path) -> tuple[Labelled, Labelled, list[str]]:
     inner = [entry for entry in entries(folder) if entry.is_dir()]
     parts = {PARTS[entry.name.lower()]: entry.path for entry in inner if entry.name.lower() in PARTS}
     notes = []
-    if "train" in parts:
+    # A class may be called train too: it has pictures of its own, or other classes and no test beside it.
+    is_split = "train" in parts and (len(parts) > 1 or len(inner) == 1) and _has_folders(parts["train"])
+    if is_split:
         found = {part: _by_class(place) for part, place in parts.items()}
         train, test, validation = (found.get(part, []) for part in ("train", "test", "validation"))
         if validation:
@@ -110,7 +112,7 @@ def _layout(folder: Path) -> tuple[Labelled, Labelled, list[str]]:
             for part in (test, validation)
         )
         train, test = (train + validation, test) if test else (train, validation)
-    elif len(inner) == 1 and not inner[0].is_symlink() and any(e.is_dir() for e in entries(inner[0].path)):
+    elif len(inner) == 1 and not inner[0].is_symlink() and _has_folders(inner[0].path):
         return _layout(Path(inner[0].path))  # as an archive unpacks
     else:
         train, test = _by_class(folder), []
@@ -120,6 +122,10 @@ def _layout(folder: Path) -> tuple[Labelled, Labelled, list[str]]:
             f"{listing(classes) or 'none'}. {' '.join(_left_out(folder, train + test))}".strip()
         )
     return train, test, notes + _left_out(folder, train + test)
+
+
+def _has_folders(folder: str) -> bool:
+    return any(entry.is_dir() for entry in entries(folder))
 
 
 def _by_class(folder: str | Path) -> Labelled:

@@ -160,6 +160,14 @@ def test_a_second_reading_decodes_nothing_and_an_edit_is_seen(album, picture, mo
     assert (read_images(str(folder)).X_train != first.X_train).any(axis=1).sum() == len(opened) == 1
 
 
+def test_a_class_may_be_called_train(album):
+    folder = album()
+    (folder / "red").rename(folder / "train")
+    assert set(read_images(str(folder)).y_train) == {"green", "train"}
+    (folder / "green").rename(folder / "test")
+    assert set(read_images(str(folder)).y_train) == {"test", "train"}
+
+
 def test_one_class_is_refused(album):
     with pytest.raises(UserError, match="two classes or more, and has red"):
         read_images(str(album(colours=["red"])))
