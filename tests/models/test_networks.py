@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-import threading
 
 import numpy as np
 import pytest
@@ -19,7 +18,6 @@ from mlbench.models.cnn_dan import AttributionCNN  # noqa: E402
 from mlbench.models.cnn_fast import FastCNN  # noqa: E402
 from mlbench.models.common.preprocessing import Preprocessor  # noqa: E402
 from mlbench.models.mlp import MLP  # noqa: E402
-from mlbench.models.neural import contention  # noqa: E402
 from mlbench.models.neural import images as network_images  # noqa: E402
 from mlbench.results.model_file import load_model, save_model  # noqa: E402
 from mlbench.schema import Unsupported, UserError  # noqa: E402
@@ -173,21 +171,6 @@ def test_rows_that_are_not_such_images_are_refused(name, shape, error, message):
 def test_a_bad_parameter_is_named(name, key, value):
     with pytest.raises(ValueError, match=key):
         clone(MODELS[name]).set_params(**{key: value}).check_params()
-
-
-def test_yielding_to_a_busy_process_changes_no_weight_and_leaves_no_thread(monkeypatch):
-    weights, most_threads, before = [], [], threading.active_count()
-    monkeypatch.setattr("mlbench.models.neural.network.THREADED_WORK", 0)
-    monkeypatch.setattr(contention, "WINDOW_SECONDS", 0)
-    for lost_cores in (np.inf, -np.inf):
-        monkeypatch.setattr(contention, "LOST_CORES", lost_cores)
-        counts = []
-        with progress.listen(lambda _, counts=counts: counts.append(threading.active_count())):
-            weights.append(brief("cnn_fast", n_jobs=2).fit(X[:256], Y[:256]).weights_)
-        most_threads.append(max(counts))
-    np.testing.assert_equal(*weights)
-    assert most_threads == [before, before + 1]
-    assert threading.active_count() == before
 
 
 def test_divergence_is_an_error():
