@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlbench.datasets.splits import splitter_for
-from mlbench.runner.checks import source_of
+from mlbench.runner.sources import source_of
 from mlbench.schema import Case
 
 FOLDS = 5

@@ -15,9 +15,9 @@ def refit(job: Job, held_out: list[Result], calibrate: bool, send_back: bool) ->
     """
     from mlbench.datasets.load import whole
     from mlbench.runner.calibrate import with_calibration
-    from mlbench.runner.checks import source_of
     from mlbench.runner.execute import save
     from mlbench.runner.frozen import encoded, with_reader
+    from mlbench.runner.sources import source_of
     from mlbench.runner.warm_up import ready
 
     case = job.case
