@@ -27,6 +27,7 @@ MEASURING_CODE = (
     "schema/*.py",
     "labels.py",
     "_core*.so",
+    "cells/*.py",
     "datasets/**/*.py",
     "models/**/*.py",
     "pictures/*.py",
