@@ -4,13 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mlbench.api import Results, run
     from mlbench.models.artmap import FuzzyARTMAP
+    from mlbench.models.artmap.fuzzy_art import FuzzyART
+    from mlbench.models.artmap.kernel import KernelARTMAP
+    from mlbench.models.artmap.prototypes import PrototypeARTMAP
+    from mlbench.models.artmap.streaming import StreamingARTMAP
     from mlbench.models.bayes import GaussianBayes
     from mlbench.models.neighbors import NearestNeighbor
     from mlbench.models.svm import KernelSVM
+    from mlbench.schema import UserError
+    from mlbench.selection.api import choose
 
 __version__ = "0.2.0"
-__all__ = ["FuzzyARTMAP", "GaussianBayes", "KernelSVM", "NearestNeighbor"]
+__all__ = [
+    "FuzzyART",
+    "FuzzyARTMAP",
+    "GaussianBayes",
+    "KernelARTMAP",
+    "KernelSVM",
+    "NearestNeighbor",
+    "PrototypeARTMAP",
+    "Results",
+    "StreamingARTMAP",
+    "UserError",
+    "choose",
+    "run",
+]
 
 # Imported on first use, so that the command line starts without scikit-learn.
 _MODULES = {
