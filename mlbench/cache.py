@@ -59,7 +59,7 @@ class Cache:
     def filling(self) -> Iterator[None]:
         """Held while computing, so that a second process waits instead of repeating the work."""
         with self._errors():
-            self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._make_folder()
             lock = self.path.with_suffix(".lock").open("a")
         with lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -68,14 +68,16 @@ class Cache:
     @contextmanager
     def _connection(self) -> Iterator[sqlite3.Connection]:
         with self._errors():
-            self.path.parent.mkdir(
-                0o700, parents=True, exist_ok=True
-            )  # it holds likenesses of the user's data
+            self._make_folder()
             with closing(sqlite3.connect(self.path, timeout=600)) as database:
                 database.execute(
                     "CREATE TABLE IF NOT EXISTS items (key BLOB PRIMARY KEY, value BLOB, seconds REAL)"
                 )
                 yield database
+
+    def _make_folder(self) -> None:
+        """Only its owner may read it, as it holds small copies of the user's pictures."""
+        self.path.parent.mkdir(0o700, parents=True, exist_ok=True)
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
