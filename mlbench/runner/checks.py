@@ -1,24 +1,16 @@
-"""Finds bad settings in a sweep before any of it runs, and gives a case its rows."""
+"""Finds bad settings in a sweep before any of it runs."""
 
 import re
 import warnings
 from contextlib import suppress
 from typing import Any
 
-from mlbench.datasets.load import split
 from mlbench.models.common.wrappers import adapted
 from mlbench.runner.build import MissingExtra, build, resolve
-from mlbench.runner.sources import source_of
 from mlbench.runner.tuning import candidates, with_params
 from mlbench.runner.warm_up import uses_gpu
-from mlbench.schema import Case, Component, Dataset, Unsupported, UserError
+from mlbench.schema import Case, Component, Unsupported, UserError
 from mlbench.spelling import hint
-
-__all__ = ["check_cases", "check_settings", "source_of", "take_data"]
-
-
-def take_data(case: Case) -> Dataset:
-    return split(source_of(case), case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
 
 
 def check_cases(cases: list[Case], *, here: bool) -> None:

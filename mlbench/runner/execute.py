@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from mlbench.datasets.identity import data_hash
-from mlbench.datasets.load import whole
+from mlbench.datasets.load import split, whole
 from mlbench.datasets.splits import take
 from mlbench.models.common.wrappers import unwrap
 from mlbench.results.record import jsonable
@@ -19,12 +19,13 @@ from mlbench.runner import measure, provenance
 from mlbench.runner.answers import completed, require_probabilities
 from mlbench.runner.build import MissingExtra, build, resolve, takes
 from mlbench.runner.checkpoints import checkpoint_dir
-from mlbench.runner.checks import check_settings, source_of, take_data
+from mlbench.runner.checks import check_settings
 from mlbench.runner.explainability import explainability
 from mlbench.runner.frozen import encoded, with_reader
 from mlbench.runner.job import MODEL_FILE, NOT_SAVED, Job
 from mlbench.runner.protocols.batch import train
 from mlbench.runner.sizes import parameters
+from mlbench.runner.sources import source_of
 from mlbench.runner.trial import Outcome, Trial, predict
 from mlbench.runner.tuning import tune, with_params
 from mlbench.runner.warm_up import ready
@@ -78,7 +79,10 @@ def _run(job: Job, record: Result, send: Send, keep: Callable[[Pipeline], object
         raise Unsupported(
             f"calibrate=true needs rows to hold out, and protocol={case.protocol.name} has none"
         )
-    data = whole(source_of(case)) if getattr(protocol, "uses_all_rows", False) else take_data(case)
+    if getattr(protocol, "uses_all_rows", False):
+        data = whole(source_of(case))
+    else:
+        data = split(source_of(case), case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
     record.data_hash, record.n_train, record.n_test = data_hash(data), len(data.y_train), len(data.y_test)
     record.data_facts = jsonable(data.facts)
     trial = encoded(case, data, job.threads, _watcher(send))

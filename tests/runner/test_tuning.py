@@ -23,7 +23,7 @@ def test_the_test_rows_play_no_part(cli, toys, records, monkeypatch):
         return replace(data, X_test=data.X_test - 5, y_test=data.y_test[::-1])
 
     cli("run", *toys, "tune=true")
-    monkeypatch.setattr("mlbench.runner.checks.split", spoiled)
+    monkeypatch.setattr("mlbench.runner.execute.split", spoiled)
     cli("run", *toys, "tune=true")
     clean, dirty = records()
     assert clean.details["tuning"]["scores"] == dirty.details["tuning"]["scores"]
