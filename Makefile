@@ -23,16 +23,19 @@ lint: .venv/dev
 smoke: .venv/dev
 	.venv/bin/mlbench run experiment=smoke results_dir=build/smoke
 
-sanitize test-ray test-install: .venv/dev
+sanitize test-ray: .venv/dev
 	PATH="$(BIN):$$PATH" bash .ci/$@
 
-build/newest: $(shell git ls-files 2>/dev/null)
-	bash .ci/newest
+test-install: build/newest/installed
+
+build/newest/installed: $(shell git ls-files 2>/dev/null)
+	bash .ci/test-install
+	touch $@
 
 # The manual's examples and the whole gallery only repeat what the other tests do with these libraries.
-test-newest: build/newest
+test-newest: test-install
 	cd build/newest && .venv/bin/python -m pytest --quiet --numprocesses auto --dist worksteal \
-		-k 'not test_examples_run and not test_all_draws'
+		--ignore tests/test_docs.py -k 'not test_all_draws'
 
 bench: .venv/bench
 	.venv/bin/python -m benchmarks $(AREAS)
