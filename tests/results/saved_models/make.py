@@ -13,19 +13,41 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from mlbench.models.common.preprocessing import Preprocessor
-from mlbench.models.common.wrappers import Calibrated
+from mlbench.models.common.wrappers import Calibrated, adapted
 from mlbench.results.model_file.archive import VERSION, save_model
 
 IMAGES = {"image_shape": (8, 8)}
 OURS = "mlbench.models."
+FEATURES = {"gradient": "gradients.GradientFeatures", "patches": "patches.PatchFeatures"}
 
-# name: (data, class, parameters). A class of ours with a file in an earlier format needs none here.
+# name: (data, class, parameters)
 KINDS = {
     "artmap": ("table", OURS + "artmap.FuzzyARTMAP", {}),
     "artmap_gradient": ("gradient", OURS + "artmap.FuzzyARTMAP", {"bounds": (0, 255), "metric": "mean"}),
     "artmap_prototypes": ("table", OURS + "artmap.prototypes.PrototypeARTMAP", {}),
     "artmap_kernel": ("table", OURS + "artmap.kernel.KernelARTMAP", {}),
     "artmap_stream": ("table", OURS + "artmap.streaming.StreamingARTMAP", {}),
+    "artmap_voting": ("bytes", OURS + "artmap.voting.VotingARTMAP", {"n_voters": 2, "random_state": 0}),
+    "artmap_patches": ("patches", OURS + "artmap.FuzzyARTMAP", {"bounds": (0, 255), "rho": 0.0}),
+    "bayes": ("table", OURS + "bayes.GaussianBayes", {}),
+    "cnn_fast": ("bytes", OURS + "cnn_fast.FastCNN", IMAGES | {"min_steps": 60, "precision": "float32"}),
+    "kmeans": ("table", OURS + "kmeans.KMeansClassifier", {"n_clusters": 3}),
+    "mlp": (
+        "table",
+        OURS + "mlp.MLP",
+        {"hidden": 8, "min_steps": 200, "precision": "float32", "random_state": 0},
+    ),
+    "neighbors": ("table", OURS + "neighbors.NearestNeighbor", {"n_neighbors": 3}),
+    "sigmoid": ("table", OURS + "sigmoid.SigmoidNetwork", {}),
+    "svm": ("table", OURS + "svm.KernelSVM", {}),
+    "svm_calibrated": ("table", OURS + "svm.KernelSVM", {}),
+    "tree": ("table", OURS + "tree.DecisionTree", {}),
+    "catboost_adapted": (
+        "table",
+        "catboost.CatBoostClassifier",
+        {"iterations": 5, "depth": 2, "verbose": False, "allow_writing_files": False},
+    ),
+    "xgboost_adapted": ("table", "xgboost.XGBClassifier", {"n_estimators": 2, "enable_categorical": True}),
     "forest": ("table", OURS + "forest.RandomForest", {"n_estimators": 3}),
     "logistic": ("table", "sklearn.linear_model.LogisticRegression", {}),
     "boosting": (
@@ -74,11 +96,13 @@ def make(name, path):
     kind, model, params = KINDS[name]
     X, y = rows(kind)
     steps = [("prepare", Preprocessor("standard", None if kind == "table" else (0, 255)))]
-    if name.endswith("_calibrated"):  # as `choose` saves it, with native categories
+    if name.endswith("_adapted") or name == "boosting_calibrated":  # as `choose` saves them
         steps = [("prepare", Preprocessor("none", categories="native"))]
-    if kind == "gradient":
-        steps.append(("features", resolve_name(OURS + "gradients.GradientFeatures")(**IMAGES, grid=2)))
-    pipeline = Pipeline([*steps, ("model", resolve_name(model)(**params))]).fit(X[:30], y[:30])
+    if kind in FEATURES:
+        steps.append(("features", resolve_name(OURS + FEATURES[kind])(**IMAGES, grid=2)))
+    estimator = resolve_name(model)(**params)
+    steps.append(("model", adapted(estimator) if name.endswith("_adapted") else estimator))
+    pipeline = Pipeline(steps).fit(X[:30], y[:30])
     if name.endswith("_calibrated"):
         pipeline.steps[-1] = "model", Calibrated(pipeline[-1]).calibrate(pipeline.predict_proba(X), y)
     labels = pipeline.predict(X[30:])
