@@ -81,7 +81,7 @@ class Table:
 
     def filled(self) -> np.ndarray:
         """How many cells of each row hold something."""
-        count = np.full(len(self), len(self.columns) + (2 if self.block is not None else 0))
+        count = np.full(len(self), len(self.columns) + (2 if self.block is not None else 0), np.int32)
         for cells in self.columns.values():
             if cells.null_count:
                 count -= cells.is_null().to_numpy()

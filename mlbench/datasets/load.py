@@ -3,7 +3,7 @@
 import inspect
 from dataclasses import replace
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,10 +40,25 @@ def read(spec: Component, seed: int = 0) -> Dataset:
     return replace(data, facts={"rows": len(data.y_train) + len(data.y_test)} | data.facts)
 
 
-def split(
-    source: Dataset, spec: Component, *, seed: int = 0, fold: int | None = None, evaluate: str = "test"
-) -> Dataset:
+def split(source: Dataset, spec: Component, *, seed: int = 0, **how: Any) -> Dataset:
     """Split the source, cut it to size and put it in order, as docs/data.md describes."""
+    train, test, fixed_test, notes = _choose_rows(source, spec, seed=seed, **how)
+    data = replace(select(source, train, test, fixed_test=fixed_test), notes=notes)
+    if is_generated(spec):  # other rows need other ids
+        data = replace(data, test_ids=data.test_ids + (seed % 2**31 << 32))
+    return _with_bounds(data)
+
+
+class _Rows(NamedTuple):
+    train: np.ndarray
+    test: np.ndarray
+    fixed_test: bool  # whether ``test`` counts among the source's own test rows
+    notes: tuple[str, ...]
+
+
+def _choose_rows(
+    source: Dataset, spec: Component, *, seed: int = 0, fold: int | None = None, evaluate: str = "test"
+) -> _Rows:
     train_size, test_size, shuffle, folds = (spec.params.get(key) for key in SPLIT_KEYS)
     splitter = splitter_for(source, seed)
     fixed, by_time = len(source.y_test) > 0, isinstance(splitter, TimeSplitter)
@@ -61,19 +76,15 @@ def split(
     test = test[:test_size] if fixed_test else splitter.subset(test, test_size)
     if shuffle or (shuffle is None and not fixed and not by_time):
         train = splitter.shuffled(train)
-    data = select(source, train, test, fixed_test=fixed_test)
-    if data.notes:
-        tested = data.y_test if fixed_test else splitter.classes_of(test)
-        data = replace(data, notes=data.notes + _class_notes(splitter.classes_of(train), tested))
-    if is_generated(spec):  # other rows need other ids
-        data = replace(data, test_ids=data.test_ids + (seed % 2**31 << 32))
-    return _with_bounds(data)
+    if notes := source.notes:
+        tested = source.y_test[test] if fixed_test else splitter.classes_of(test)
+        notes += _class_notes(splitter.classes_of(train), tested)
+    return _Rows(train, test, fixed_test, notes)
 
 
 def split_notes(source: Dataset, spec: Component, **how: Any) -> tuple[str, ...]:
     """The notes and errors of ``split``, without the cost of copying any rows."""
-    X, X_test = (np.empty((len(y), 0)) for y in (source.y_train, source.y_test))
-    return split(replace(source, X_train=X, X_test=X_test, image_shape=None), spec, **how).notes
+    return _choose_rows(source, spec, **how).notes
 
 
 def whole(source: Dataset) -> Dataset:

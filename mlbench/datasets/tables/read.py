@@ -81,7 +81,7 @@ def _read_parquet(path: Path) -> Table:
 def clean(table: Table) -> Table:
     if table.separator or table.path.suffix.lower() in WORKBOOKS:  # typed formats have no such rows
         filled = table.filled() > 0
-        if gaps := int((~np.trim_zeros(filled)).sum()):
+        if not filled.all() and (gaps := int((~np.trim_zeros(filled)).sum())):
             table.notes.append(f"Skipped {counted(gaps, 'empty row')} inside the table")
         table = table.only(filled)
         table = table.only(~_repeated_headers(table))

@@ -9,6 +9,7 @@ from scipy import sparse
 from mlbench.models.common.threads import blocks
 
 TILE = 2**17
+LINE = 1024
 # From this many values on, and up to this share of nonzeros, rows go to scikit-learn as a sparse matrix.
 SPARSE_VALUES = 2**24
 SPARSE_DENSITY = 0.05
@@ -16,7 +17,14 @@ SPARSE_DENSITY = 0.05
 
 def column_range(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's lowest and highest value, in float64."""
-    return X.min(axis=0).astype(np.float64), X.max(axis=0).astype(np.float64)
+    low = high = X
+    if X.flags.c_contiguous and 0 < 2 * X.shape[1] <= LINE < len(X):
+        # NumPy reduces short rows slowly, so several are laid end to end first.
+        together = LINE // X.shape[1]
+        lines, rest = np.split(X, [len(X) // together * together])
+        lines = lines.reshape(-1, together * X.shape[1])
+        low, high = (np.vstack([end.reshape(together, -1), rest]) for end in (lines.min(0), lines.max(0)))
+    return low.min(axis=0).astype(np.float64), high.max(axis=0).astype(np.float64)
 
 
 def column_moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
