@@ -48,7 +48,7 @@ def from_pair(X: Any, y: Any) -> Table:
     if isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
         table = Table(Path("X"), {}, block=X if X.ndim > 1 else X[:, None])
     elif isinstance(X, np.ndarray):
-        table = from_frame(pd.DataFrame(X.reshape(len(X), -1)).add_prefix("x"), "X")
+        table = from_frame(as_frame(X.reshape(len(X), -1)), "X")
     else:
         table = from_frame(pd.DataFrame(X), "X")
     name = column_names(["y" if y.name is None else _name(y.name)], 1)[0]
@@ -58,6 +58,14 @@ def from_pair(X: Any, y: Any) -> Table:
     if not (labels := plain_table(table.path, {name: _cells(y)}).columns):
         raise UserError("y must hold numbers or text, one label a row")
     return replace(table, columns=table.columns | labels, target=name)
+
+
+def array_names(width: int) -> list[str]:
+    return [f"x{i}" for i in range(width)]
+
+
+def as_frame(matrix: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(matrix, columns=array_names(matrix.shape[1]))
 
 
 def _as_array(rows: Any) -> np.ndarray:

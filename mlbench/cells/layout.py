@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from mlbench.cells.in_memory import array_names, as_frame
 from mlbench.cells.numbers import read_numbers, strays, units
 from mlbench.cells.table import Options, Table, unnamed
 from mlbench.cells.wording import counted, listing
@@ -75,16 +76,18 @@ def with_names(table: Table, names: list[str], layout: dict[str, Any]) -> Table:
 
     They are then the features alone, or all of the training file's columns, with or without the target.
     """
-    is_nameless = not layout and names == [f"x{i}" for i in range(len(names))]
+    is_nameless = "array_width" in layout or (not layout and names == array_names(len(names)))
     if table.has_header and not (is_nameless and len(table.match(names)) < len(names)):
         return table
     width = len(table.columns)
     trained_width = layout.get("width", len(names) + 1)
     had_no_header = all(name.startswith(unnamed(0)[:-1]) for name in names)
-    if layout.get("header"):
+    if layout.get("header") and not is_nameless:
         raise UserError(f"{table.path.name} needs a header, as columns are matched by name: {listing(names)}")
     if width == len(names):
         renamed = names
+    elif width == layout.get("array_width"):
+        renamed = array_names(width)
     elif had_no_header and width == trained_width:
         renamed = [unnamed(i) for i in range(width)]
     elif had_no_header and width == trained_width - 1 and "target" in layout:
@@ -95,6 +98,13 @@ def with_names(table: Table, names: list[str], layout: dict[str, Any]) -> Table:
             f"and the model takes {len(names):,}: {listing(names, 6)}"
         )
     return replace(table, columns=dict(zip(renamed, table.columns.values(), strict=True)))
+
+
+def used_columns(X: np.ndarray, names: list[str], layout: dict[str, Any]) -> np.ndarray | pd.DataFrame:
+    """The columns ``names`` of an array like the training array, if some of that were left out."""
+    if X.ndim != 2 or X.shape[1] != layout.get("array_width"):
+        return X
+    return as_frame(X)[names]
 
 
 def read_as_trained(

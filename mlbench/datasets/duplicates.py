@@ -24,7 +24,7 @@ def copies(X: Any, labels: np.ndarray, text: Collection[str] = ()) -> np.ndarray
     chance explains it, or where equal features often come with different labels. ``text`` never repeats by
     chance.
     """
-    rows, features = _repeated(_columns(X), len(X))
+    rows, features = _repeated(columns_of(X), len(X))
     if not len(rows):
         return None
     sets = pd.factorize(features * (labels.max() + 1) + labels[rows])[0]
@@ -51,15 +51,25 @@ def copies(X: Any, labels: np.ndarray, text: Collection[str] = ()) -> np.ndarray
     return groups
 
 
-def _columns(X: Any) -> Iterator[np.ndarray]:
+def columns_of(X: Any, floats_only: bool = False) -> Iterator[np.ndarray]:
+    """Each column of an array or a DataFrame, with text as codes."""
     if isinstance(X, np.ndarray):
-        yield from X.T
+        yield from X.T if X.dtype.kind == "f" or not floats_only else ()
         return
     for _, column in pd.DataFrame(X, copy=False).items():
-        if column.dtype == "category":
-            yield column.array.codes
-        else:
-            yield column.to_numpy() if column.dtype.kind in "fiub" else pd.factorize(column)[0]
+        if column.dtype.kind in ("f" if floats_only else "fiub"):
+            yield column.to_numpy()
+        elif not floats_only:
+            yield column.array.codes if column.dtype == "category" else pd.factorize(column)[0]
+
+
+def connected(first: np.ndarray, second: np.ndarray, size: int) -> np.ndarray:
+    """The connected component of each of ``size`` nodes, given the two ends of each edge."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges = coo_array((np.ones(len(first), bool), (first, second)), (size, size))
+    return connected_components(edges, directed=False)[1].astype(np.int64)
 
 
 def _repeated(columns: Iterator[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -87,12 +97,11 @@ def _repeated(columns: Iterator[np.ndarray], count: int) -> tuple[np.ndarray, np
 def _expected_by_chance(X: Any, rows: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, float]:
     """If the columns were independent: how often each of ``rows`` would occur, and the equal pairs."""
     expected, pairs = np.full(len(rows), float(len(X))), len(X) ** 2 / 2
-    for column in _columns(X):
+    for column in columns_of(X):
         codes = pd.factorize(column)[0] + 1
         shares = np.bincount(codes) / len(X)
-        own = (
-            sizes / len(X) if len(shares) > MANY_VALUES else 0
-        )  # or many copies would look like a common value
+        # Among many values, a row's own copies do not count, or they would make its value look common.
+        own = sizes / len(X) if len(shares) > MANY_VALUES else 0
         expected *= np.maximum(shares[codes[rows]] - own, 0)
         pairs *= (shares**2).sum()
         if max(expected.max(), pairs) < 1e-3:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-import pyarrow as pa
 
 from mlbench.cells.layout import matching_columns
 from mlbench.cells.table import Table
 from mlbench.cells.wording import counted, listing
 from mlbench.cells.words import Words
-from mlbench.datasets.tables.identifiers import FEW_PEOPLE, names_people
+from mlbench.datasets.duplicates import connected
+from mlbench.datasets.tables.identifiers import FEW_PEOPLE, has_repeats, names_people
 from mlbench.schema import UserError
 
 FEW_GROUPS = 5  # an ID with fewer values rather names kinds, such as regions
@@ -28,7 +28,7 @@ class Groups:
         """Also keep together the rows that share one of ``codes``, unless that chains too many into one."""
         if self.codes is not None:
             parts = max(np.bincount(self.codes).max(), np.bincount(codes).max())
-            codes = _connected(self.codes, codes)
+            codes = _merged(self.codes, codes)
             if np.bincount(codes).max() > max(2 * parts, LARGEST_SHARE * len(codes)) or not codes.any():
                 return False
         self.codes = codes
@@ -57,7 +57,7 @@ def shared_ids(tables: list[Table], names: list[str], classes: np.ndarray) -> Gr
     """
     groups, found = Groups(), {}
     for name in names:
-        if not _repeats(tables[0].columns[name]):
+        if not has_repeats(tables[0].columns[name]):
             continue
         having = [table for table in tables if table.match([name])]
         codes = np.full(len(classes), -1)
@@ -86,14 +86,12 @@ def shared_ids(tables: list[Table], names: list[str], classes: np.ndarray) -> Gr
     return groups
 
 
-def add_copies(groups: Groups, copies: np.ndarray, training_rows: int) -> None:
+def add_copies(groups: Groups, copies: np.ndarray, training_rows: int, kind: str) -> None:
     train, test = np.split(copies, [training_rows])
-    is_kept = groups.add(copies)
+    fate = "kept on its side of a split" if groups.add(copies) else "in another group"
     counts = {
-        f"Copies of an earlier row, {'kept on its side of a split' if is_kept else 'in another group'}": (
-            len(train) - np.count_nonzero(np.bincount(train))
-        ),
-        "In dataset.test_path, copies of a training row": np.isin(test, train).sum(),
+        f"{kind.capitalize()} of an earlier row, {fate}": len(train) - np.count_nonzero(np.bincount(train)),
+        f"In dataset.test_path, {kind} of a training row": np.isin(test, train).sum(),
     }
     groups.notes += [f"{what}: {counted(int(count), 'row')}" for what, count in counts.items() if count]
 
@@ -101,13 +99,6 @@ def add_copies(groups: Groups, copies: np.ndarray, training_rows: int) -> None:
 def _words(tables: list[Table], name: str) -> Words:
     cells = [matching_columns(table, [name]).columns[name] for table in tables]
     return Words.of(*cells).without_missing().in_one_case(len(cells[0]))
-
-
-def _repeats(cells: pa.ChunkedArray) -> bool:
-    cells = cells.drop_null()
-    if cells.type == pa.string():
-        return len(cells.unique()) < len(cells)
-    return bool((np.diff(np.sort(cells.to_numpy())) == 0).any())
 
 
 def _pairs(codes: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -132,10 +123,7 @@ def _can_be_split(codes: np.ndarray, classes: np.ndarray, least: int) -> bool:
     return bool(np.count_nonzero(sizes) >= least and 2 * max(in_one_group, sizes.max()) <= len(codes))
 
 
-def _connected(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    size = first.max() + second.max() + 2
-    links = coo_array((np.ones(len(first), bool), (first, first.max() + 1 + second)), (size, size))
-    return np.unique(connected_components(links, directed=False)[1][first], return_inverse=True)[1]
+def _merged(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Rows share a number if a chain of shared ``first`` or ``second`` codes links them."""
+    components = connected(first, first.max() + 1 + second, first.max() + second.max() + 2)
+    return np.unique(components[first], return_inverse=True)[1]

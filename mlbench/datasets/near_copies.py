@@ -1,10 +1,9 @@
 """Finds copies of a picture, also where one was saved again at another size or quality."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from mlbench.datasets.duplicates import connected
 from mlbench.pictures.decode import SIGNATURE_SIDE
 
 DISTANCE = 0.08  # between two signatures, each less its mean colour and of length 1
@@ -27,7 +26,7 @@ def picture_groups(signatures: np.ndarray, labels: np.ndarray) -> np.ndarray:
     )
     pairs = first[_near_pairs(signatures[first])]
     edges = np.concatenate([pairs, np.column_stack([np.arange(count), first[exact]])])
-    near = connected_components(coo_array((np.ones(len(edges)), edges.T), (count, count)), directed=False)[1]
+    near = connected(edges[:, 0], edges[:, 1], count)
     classes = np.unique(labels, return_inverse=True)[1]
     distinct = np.bincount(near[first])[near]
     is_look = (distinct > 2) & (

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from mlbench.cells.in_memory import from_frame
-from mlbench.cells.layout import check_layout, read_as_trained, with_names
+from mlbench.cells.layout import check_layout, read_as_trained, used_columns, with_names
 from mlbench.cells.table import Options, Table, loosely
 from mlbench.cells.wording import counted, listing
 from mlbench.datasets.tables.read import read_table
@@ -50,7 +50,8 @@ def read_new_rows(
     categories, text = prepare.known_categories(), prepare.text_names()
     check_layout(layout)
     numbers = [name for name in names if name not in categories and name not in text]
-    header = layout.get("header") if header is None else header
+    if header is None and "array_width" not in layout:
+        header = layout.get("header")
     options = Options(tuple(names), header, decimal, sheet, encoding, prefix="--")
 
     def numeric(table: Table) -> set[str]:
@@ -61,7 +62,7 @@ def read_new_rows(
     notes = list(table.notes)
     X: Any
     if table.block is not None:
-        X, used = table.samples(), set()
+        X, used = used_columns(table.samples(), names, layout), set()
         if len(numbers) < len(names) or X.shape[1] != len(names):
             takes = f"{counted(len(names), 'column')}{', some of text' if len(numbers) < len(names) else ''}"
             raise UserError(

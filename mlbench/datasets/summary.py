@@ -31,22 +31,25 @@ def column_notes(frame: pd.DataFrame, features: Features) -> list[str]:
         "Missing cells": [f"{name} ({count:,})" for name, count in missing.items() if count],
     }
     advised = {
-        "Left out: {}; dataset.keep overrules this": [
-            f"{name} ({why})" for name, why in features.left_out.items()
-        ],
         "Used as numbers, though they could be dates: {}; see dataset.time": features.doubtful,
         "Enough alone to tell the class: {}; dataset.drop leaves one out": features.telling,
     }
     notes = [f"{title}: {listing(items, 6)}" for title, items in lists.items() if items]
+    notes += [left_out_note(features.left_out)] if features.left_out else []
     return notes + [line.format(listing(items)) for line, items in advised.items() if items]
+
+
+def left_out_note(reasons: dict[str, str]) -> str:
+    columns = listing(f"{name} ({why})" for name, why in reasons.items())
+    return f"Left out: {columns}; dataset.keep overrules this"
 
 
 def time_note(order: TimeOrder, *, is_named: bool, has_groups: bool) -> str:
     columns = listing(order.columns)
     groups = " of other groups" if has_groups else ""
-    if is_named:
-        return f"Every split tests on later rows{groups}, by {columns}"
+    tested = f"in order of {columns}, so the run tests on later rows{groups}"
     return (
-        f"The rows are in order of {columns}, so every split tests on later rows{groups}; "
-        "dataset.time=false splits at random"
+        f"The rows are put {tested}"
+        if is_named
+        else f"The rows are {tested}; dataset.time=false turns this off"
     )

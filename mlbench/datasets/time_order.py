@@ -13,26 +13,18 @@ from mlbench.cells.table import Options, Table
 from mlbench.cells.words import Words
 from mlbench.datasets.tables.dates import (
     ANY_DAY,
+    CALENDAR,
     IS_CLOCK,
     MONTHS,
     date_evidence,
     date_readings,
     is_date_text,
+    packed_dates,
     sample_of,
     words_of,
 )
 from mlbench.schema import UserError
 
-CALENDAR = [
-    re.compile(rf"(.* )?({names})")
-    for names in (
-        "(?<!per )(?<!last )year|yr|yyyy|yy|jahr|año|année",
-        "(?<!of )month|mnth|mon|mo|monat|mes|mois|quarter|(?<!of )week|week of year",
-        "day|dd|day of (month|year)|doy|tag|día|jour",
-        "hour|hr|hh|stunde|hora|heure",
-        "minute",
-    )
-]
 COUNTER = re.compile(
     r"(t|ts|time|timestamp|time ?step|(.* )?date|datetime|when|step|period|season|year|month|week|day|hour"
     r"|elapsed|time elapsed|(elapsed|sample|event|log|relative) time)"
@@ -130,7 +122,8 @@ def _readings(table: Table, name: str) -> list[np.ndarray]:
     if is_date_text(cells) or is_date_text(cells, IS_CLOCK):
         return date_readings(cells)
     try:
-        return [read_numbers(table, [name], Options()).columns[name]]
+        numbers = read_numbers(table, [name], Options()).columns[name]
+        return (date_evidence(name, numbers) and packed_dates(numbers)) or [numbers]
     except (KeyError, UserError):
         words = Words.of(cells).without_missing()
     months = [i for word in words.values for i, names in enumerate(MONTHS) if re.match(names, word.lower())]

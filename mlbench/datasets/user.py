@@ -1,6 +1,6 @@
 """``dataset=file``: the user's own table or arrays -> a Dataset, with a summary of what was read."""
 
-import math
+import re
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -9,22 +9,23 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from mlbench.cells.in_memory import from_frame, from_pair
+from mlbench.cells.in_memory import as_frame, from_frame, from_pair
 from mlbench.cells.layout import matching_columns
-from mlbench.cells.table import Options, Table, loosely, unnamed
+from mlbench.cells.table import Options, Table, loosely
 from mlbench.cells.wording import listing
 from mlbench.datasets.duplicates import copies
 from mlbench.datasets.groups import Groups, add_copies, named_groups, shared_ids
+from mlbench.datasets.inputs import Inputs, as_pixels, from_blocks, from_columns
+from mlbench.datasets.rounded_copies import rounded_copies
 from mlbench.datasets.splits import select, source
-from mlbench.datasets.summary import column_notes, file_note, time_note
+from mlbench.datasets.summary import file_note, time_note
 from mlbench.datasets.tables.arrays import PART
 from mlbench.datasets.tables.features import ID, INDEX, Roles
-from mlbench.datasets.tables.frame import read_frame
-from mlbench.datasets.tables.identifiers import ID_NAME, is_named_id
+from mlbench.datasets.tables.identifiers import is_named_id
 from mlbench.datasets.tables.read import clean, read_table, read_tables
 from mlbench.datasets.tables.target import USUAL_NAMES, Labels, read_labels
 from mlbench.datasets.tables.totals import samples
-from mlbench.datasets.time_order import CALENDAR, TimeOrder, found_order, named_order, words_of
+from mlbench.datasets.time_order import TimeOrder, found_order, named_order
 from mlbench.schema import Dataset, UserError
 
 
@@ -56,14 +57,15 @@ def read_dataset(
         ]
         return set(table.columns).difference([_target(table, target)], *as_written)
 
-    if any(key is not None and key is not False for key in (group, time, drop, text)) or categorical not in (
-        None,
-        "y",
-    ):
-        path = _with_columns(path)
-    tables = _open(path, test_path, replace(options, numeric=numeric))
+    options = replace(options, numeric=numeric)
+    keys = [group, time, drop, text, None if categorical == "y" else categorical]
+    if (matrix := _matrix(path)) is not None and any(map(_items, keys)):
+        path = as_frame(matrix), path[1]  # so that a key can name a column
+    tables = _open(path, test_path, options)
     first = tables[0]
     label = _target(first, None if isinstance(path, tuple | list) else target)
+    spared = [name for name in _items(keep) if first.block is not None and re.fullmatch(r"x\d+", str(name))]
+    keep = [name for name in _items(keep) if name not in spared]
     roles = _roles(
         first, label, group=group, time=time, drop=drop, keep=keep, categorical=categorical, text=text
     )
@@ -80,34 +82,33 @@ def read_dataset(
         order = None if time is False else found_order(first, others)
 
     shape = tuple(image_shape or ()) or None
-    facts: dict[str, Any] = {"target": label, "text": [], "columns": [], "left_out": {}}
-    if first.block is not None:
-        X = _blocks(tables, roles.used - {label})
-        shape = shape or (first.block.shape[1:] if first.block.ndim in (3, 4) else None)
-        notes.append(f"Samples of shape {first.block.shape[1:]}, {first.block.dtype}")
+    if first.block is None:
+        found = from_columns(tables, others, labels, roles, order, options, are_pixels=bool(shape))
     else:
-        clock = _clock_columns(order, roles)
-        names = [name for name in others if name not in roles.drop and name not in clock]
-        X, features = read_frame(
-            tables, names, labels, _with_pixels(first, names, roles) if shape else roles, options
-        )
-        features.left_out |= dict.fromkeys(clock, "the time")
-        notes += column_notes(X, features)
-        named = dict.fromkeys(roles.drop, "dropped") | dict.fromkeys(roles.group, "the group")
-        facts |= {"text": features.text, "columns": list(X.columns), "left_out": features.left_out | named}
-    if shape:
-        X = _pixels(X, shape)
+        shape = shape or (first.block.shape[1:] if first.block.ndim in (3, 4) else None)
+        found = from_blocks(tables, labels, roles, spared, are_pixels=bool(shape))
+    X = as_pixels(found.X, shape) if shape else found.X
+    if matrix is not None and isinstance(X, pd.DataFrame):
+        X.attrs["array_width"] = matrix.shape[1]
+    notes += found.notes
 
-    groups = Groups() if group is False else _groups(tables, X, labels, roles, facts)
+    groups = Groups() if group is False else _groups(tables, replace(found, X=X), labels, roles)
     notes += groups.notes
     if order is not None:
         notes.append(time_note(order, is_named=bool(roles.time), has_groups=bool(groups.columns)))
-    facts |= {"group": ", ".join(groups.columns) or None, "time": order and ", ".join(order.columns)}
+    facts = {
+        "target": label,
+        "text": found.text,
+        "columns": found.names,
+        "left_out": found.left_out,
+        "group": ", ".join(groups.columns) or None,
+        "time": order and ", ".join(order.columns),
+    }
 
     del tables, first
     pa.default_memory_pool().release_unused()  # or the parsed text would count as the model's memory
-    y, names = labels.classes.take(labels.codes), facts["columns"]
-    data = source(X[:n], y[:n], X[n:], y[n:], feature_names=tuple(names) or None, image_shape=shape)
+    y = labels.classes.take(labels.codes)
+    data = source(X[:n], y[:n], X[n:], y[n:], feature_names=tuple(found.names) or None, image_shape=shape)
     data = replace(data, train_ids=np.flatnonzero(rows[0]), notes=tuple(notes), facts=facts)
     if groups.codes is not None:
         data = replace(data, groups_train=groups.codes[:n], test_groups=groups.codes[n:])
@@ -125,18 +126,18 @@ def _roles(table: Table, target: str, **keys: Any) -> Roles:
     return roles
 
 
-def _groups(tables: list[Table], X: Any, labels: Labels, roles: Roles, facts: dict[str, Any]) -> Groups:
-    first, used = tables[0], {labels.name, *facts["columns"], *roles.time}
+def _groups(tables: list[Table], found: Inputs, labels: Labels, roles: Roles) -> Groups:
+    first, used = tables[0], {labels.name, *found.names, *roles.time}
     if roles.group:
         groups = named_groups(tables, roles.group[0])
     else:
         unused = [name for name in first.columns if name not in used]
-        ids = [
-            name for name in unused if facts["left_out"].get(name) in (ID, INDEX) or is_named_id(first, name)
-        ]
-        groups = shared_ids(tables, ids, labels.codes)
-    if (copied := copies(X, labels.codes, facts["text"])) is not None:
-        add_copies(groups, copied, len(first))
+        ids = [name for name in unused if found.left_out.get(name) in (ID, INDEX) or is_named_id(first, name)]
+        groups = shared_ids(tables, [*ids, found.trait] if found.trait else ids, labels.codes)
+    if (copied := copies(found.X, labels.codes, found.text)) is not None:
+        add_copies(groups, copied, len(first), "copies")
+    if (copied := rounded_copies(found.X, labels.codes)) is not None:
+        add_copies(groups, copied, len(first), "rounded copies")
     return groups
 
 
@@ -148,22 +149,10 @@ def _in_time(data: Dataset, order: TimeOrder) -> Dataset:
     return select(data, train[::-1], test, fixed_test=True) if order.is_reversed else data
 
 
-def _with_pixels(table: Table, names: list[str], roles: Roles) -> Roles:
-    """A pixel that never changes is still a pixel."""
-    index = {*table.index, unnamed(0) if table.has_header else None}
-    return replace(roles, keep=roles.keep + [n for n in names if n not in index and not ID_NAME.fullmatch(n)])
-
-
-def _with_columns(data: Any) -> Any:
-    """A matrix in ``(X, y)`` as a DataFrame, so that a key can name its columns: x0, x1, or 0, 1."""
-    if (
-        isinstance(data, tuple | list)
-        and len(data) == 2
-        and isinstance(data[0], np.ndarray)
-        and data[0].ndim == 2
-    ):
-        return pd.DataFrame(data[0]).add_prefix("x"), data[1]
-    return data
+def _matrix(data: Any) -> np.ndarray | None:
+    """The X of ``(X, y)``, if it is a 2-D array."""
+    is_pair = isinstance(data, tuple | list) and len(data) == 2
+    return data[0] if is_pair and isinstance(data[0], np.ndarray) and data[0].ndim == 2 else None
 
 
 def _open(path: Any, test_path: str | None, options: Options) -> list[Table]:
@@ -214,9 +203,14 @@ def _target(table: Table, target: str | int | None) -> str:
     )
 
 
+def _items(value: Any) -> list[Any]:
+    return (
+        list(value) if isinstance(value, list | tuple) else [] if value is None or value is False else [value]
+    )
+
+
 def _named(table: Table, value: Any, key: str) -> list[str]:
-    items = value if isinstance(value, list | tuple) else [] if value is None or value is False else [value]
-    return list(dict.fromkeys(table.find(item, f"dataset.{key}") for item in items))
+    return list(dict.fromkeys(table.find(item, f"dataset.{key}") for item in _items(value)))
 
 
 def _labels(tables: list[Table], name: str, as_written: bool, options: Options, notes: list[str]) -> Labels:
@@ -226,42 +220,3 @@ def _labels(tables: list[Table], name: str, as_written: bool, options: Options, 
         raise UserError(f"both the training and the test rows need labels in {name}")
     notes += labels.notes
     return labels
-
-
-def _clock_columns(order: TimeOrder | None, roles: Roles) -> list[str]:
-    """Later rows have times that training never saw, so those are no features. Months and hours recur."""
-    recurring = CALENDAR[1:] if order and len(order.columns) > 1 else []
-    names = [name for name in order.columns if name not in {*roles.used, *roles.drop}] if order else []
-    return [name for name in names if not any(part.fullmatch(words_of(name)) for part in recurring)]
-
-
-def _blocks(tables: list[Table], named: set[str]) -> Any:
-    if named:
-        raise UserError(
-            f"{listing(sorted(named))}: only the array of samples in {tables[0].path.name} is used"
-        )
-    blocks = [table.samples() for table in tables]
-    if len({block.shape[1] for block in blocks}) > 1:
-        raise UserError(
-            f"training samples have {blocks[0].shape[1]} values and test samples {blocks[1].shape[1]}"
-        )
-    return np.concatenate(blocks) if len(blocks) > 1 else blocks[0]
-
-
-def _pixels(X: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """One picture a row; bytes where that changes no value."""
-    if math.prod(shape) != X.shape[1]:
-        raise UserError(
-            f"dataset.image_shape={list(shape)} makes {math.prod(shape):,} pixels, but a row has "
-            f"{X.shape[1]:,} features; name any that are not pixels in dataset.drop"
-        )
-    if isinstance(X, pd.DataFrame) and len(text := X.select_dtypes(exclude="number").columns):
-        raise UserError(f"with dataset.image_shape every feature must be a number, unlike {listing(text)}")
-    pixels = np.asarray(X)
-    if np.isnan(pixels.max()):
-        raise UserError(f"picture {np.isnan(pixels).any(axis=1).argmax() + 1:,} has missing pixels")
-    if pixels.min() >= 0 and pixels.max() <= 255:
-        as_bytes = np.ascontiguousarray(pixels, np.uint8)
-        if np.array_equal(as_bytes, pixels):
-            return as_bytes
-    return np.ascontiguousarray(pixels)

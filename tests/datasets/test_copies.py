@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from mlbench.datasets.duplicates import copies
+from mlbench.datasets.rounded_copies import rounded_copies
 from mlbench.datasets.splits import hold_out
 from mlbench.datasets.user import read_dataset
 
@@ -66,3 +67,29 @@ def test_an_oversampled_class_is_copies_and_a_default_row_is_not():
     groups = copies(np.r_[X[10:], X[:10].repeat(60, axis=0)], np.arange(1200) // 600)
     assert len(set(groups[600:])) == 10
     assert copies(np.r_[X, np.zeros((300, 2))], np.zeros(910, int)) is None
+
+
+ROUNDINGS = {
+    "two decimals": lambda X: X.round(2),
+    "half up": lambda X: np.floor(X * 100 + 0.5) / 100,
+    "four digits": np.vectorize(lambda value: float(f"{value:.4g}")),
+    "float32": lambda X: X.astype(np.float32).astype(np.float64),
+}
+
+
+@pytest.mark.parametrize("how", ROUNDINGS)
+@pytest.mark.parametrize("decimals", [5, 15])
+def test_rounded_copies_stay_with_their_originals(how, decimals):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 8)).round(decimals), rng.integers(2, size=300)
+    X, y = np.r_[X, ROUNDINGS[how](X[:60])], np.r_[y, y[:60]]
+    for rows in (X, pd.DataFrame(X).assign(site=["wood", "fen"] * 180)):
+        groups = read_dataset((rows, y)).groups_train
+        assert np.array_equal(groups[:60], groups[300:]) and len(set(groups)) == 300
+
+
+@pytest.mark.parametrize("width", [2, 3, 8])
+def test_other_rows_of_another_precision_are_no_copies(width):
+    X = np.random.default_rng(0).normal(size=(2000, width))
+    X[:1000] = X[:1000].round(2)
+    assert rounded_copies(X, np.zeros(2000, int)) is None

@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
+from mlbench.datasets.new_rows import read_new_rows
 from mlbench.datasets.user import read_dataset
+from mlbench.models.common.preprocessing import Preprocessor
+from mlbench.schema import UserError
 
 
 @pytest.fixture
@@ -170,3 +173,76 @@ def test_runs_of_like_rows_under_a_code_are_groups_whatever_their_classes(noise,
     noise["ring"] = [f"R{i // 10:03}" for i in noise.index]
     assert read(noise).groups_train is None
     assert len(set(read(noise.assign(x=noise.x / 10 + np.sin(noise.index // 10))).groups_train)) == 40
+
+
+@pytest.fixture
+def study():
+    """2 to 11 rows of each of 60 subjects, who differ in x and z. One row in five changes class."""
+    rng = np.random.default_rng(0)
+    who = np.repeat(np.arange(60), rng.integers(2, 12, 60))
+    frame = pd.DataFrame(
+        rng.normal(size=(60, 2))[who] + rng.normal(size=(len(who), 2)) / 4, columns=["x", "z"]
+    )
+    return who, frame.assign(species=rng.integers(2, size=60)[who] ^ (rng.random(len(who)) < 0.2))
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+@pytest.mark.parametrize(
+    "spell", [lambda i: i + 101, "R{:03}".format, lambda i: chr(97 + i % 26) * (3 + i // 26)]
+)
+def test_subjects_of_mixed_classes_are_found_under_any_name(study, spell, shuffled):
+    who, frame = study
+    frame = frame.assign(Tier=[spell(i) for i in who])
+    data = read_dataset(frame.sample(frac=1, random_state=0) if shuffled else frame, "species")
+    assert data.feature_names == ("x", "z") and len(set(data.groups_train)) == 60
+
+
+def test_a_number_of_each_subject_stays_a_feature_and_keeps_its_rows_together(study):
+    who, frame = study
+    frame["income"] = np.random.default_rng(0).choice(90_000, 60, replace=False)[who]
+    data = read_dataset(frame, "species")
+    assert "income" in data.feature_names and len(set(data.groups_train)) == 60
+    assert read_dataset(frame.assign(patient=who), "species").facts["group"] == "patient"
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_whole_measurement_that_others_follow_is_no_subject(seed):
+    rng = np.random.default_rng(seed)
+    dose = np.repeat(np.arange(1, 41), 8)
+    frame = pd.DataFrame({"dose": dose, "x": np.sin(dose / 4) + rng.normal(size=320) / 5})
+    data = read_dataset(frame.assign(species=dose + 5 * rng.normal(size=320) > 20), "species")
+    assert data.feature_names == ("dose", "x") and data.groups_train is None
+
+
+def test_subjects_numbered_in_class_order_are_an_id(visits, read):
+    who, frame = visits
+    assert read(frame.assign(Tier=who + 1, species=who > 30)).facts["left_out"] == {"Tier": "an ID"}
+
+
+def test_row_numbers_with_wide_gaps_that_rise_within_each_class_are_asked_about(noise):
+    tags = np.random.default_rng(0).integers(1, 5000, 400).cumsum() + 10**7 * noise.species
+    with pytest.raises(UserError, match=r"dataset\.drop=tag"):
+        read_dataset(noise.assign(tag=tags.mask(noise.index == 9)), "species")
+
+
+@pytest.mark.parametrize("leak", ["the target again", "a row number"])
+def test_an_arrays_leak_is_left_out_and_new_arrays_still_fit(noise, tmp_path, leak):
+    y = noise.species.to_numpy()
+    flags = np.random.default_rng(1).integers(2, size=(400, 2))
+    column = 3 * y if leak == "the target again" else np.argsort(np.argsort(y))
+    X = np.column_stack([noise.x, column, flags, noise.x**2, noise.x**3, noise.x**4])
+    np.savez(tmp_path / "rows.npz", X=X, y=y)
+    np.savetxt(tmp_path / "rows.csv", X, delimiter=",")
+    for source in ((X, y), tmp_path / "rows.npz"):
+        data = read_dataset(source)
+        assert data.facts["left_out"] == {"x1": leak}
+        assert read_dataset(source, keep="x1").X_train.shape == X.shape
+    prepare = Preprocessor("none").fit(data.X_train)
+    files = [read_new_rows(tmp_path / name, prepare).X for name in ("rows.npz", "rows.csv")]
+    for rows in (X, pd.DataFrame(X), *files):
+        np.testing.assert_array_equal(prepare.transform(rows), np.delete(X, 1, axis=1))
+
+
+def test_a_truth_table_in_an_array_is_used_whole():
+    bits = np.random.default_rng(0).integers(2, size=(200, 4))
+    assert read_dataset((bits, bits[:, 2])).X_train.shape == (200, 4)

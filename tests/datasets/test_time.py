@@ -29,6 +29,8 @@ SPELLINGS = {
         style: written(style)
         for style in ("%G-W%V", "%Y_%m_%d", "%Y%m%d_%H%M", "%d/%b/%Y:%H:%M:%S", "%b-%y", "%Y%m")
     },
+    **{style: written(style) for style in ("%y%m%d", "%d%m%y", "%m%d%y", "%d%m%Y", "%m%d%Y")},
+    "unnamed 231120": {"v": DAYS.dt.strftime("%y%m%d")},
     "German": {"seen": DAYS.dt.strftime("%d. %B %Y").str.replace("Dec", "Dez").str.replace("ary", "ar")},
     "day numbers": {"seen": (DAYS - pd.Timestamp("1899-12-30")).dt.days},
     "unnamed day numbers": {"v": (DAYS - pd.Timestamp("1899-12-30")).dt.days},
@@ -57,13 +59,23 @@ def test_every_spelling_and_direction(load_file, how, step):
     assert not {"seen", "v", "Year", "Time (s)"} & set(data.feature_names)
 
 
-@pytest.mark.parametrize("how", ["%Y-%m-%d", "%d/%m/%Y", "%b %d, %Y", "%Y%m%d", "day numbers"])
+@pytest.mark.parametrize(
+    "how", ["%Y-%m-%d", "%d/%m/%Y", "%b %d, %Y", "%Y%m%d", "%y%m%d", "%d%m%Y", "day numbers"]
+)
 def test_unordered_dates_are_left_out_unless_named(load_file, how):
     frame = diary(**SPELLINGS[how]).sample(frac=1, random_state=0)
     data = load_file(frame)
     assert data.test_times is None and data.facts["left_out"] == {"seen": "a date"}
     data = load_file(frame, time="seen")
     assert sorted(frame.index[data.test_ids]) == list(range(160, 200))
+
+
+def test_packed_dates_are_left_out_under_any_name_and_codes_stay(read):
+    rng = np.random.default_rng(0)
+    dates = rng.permutation(DAYS.dt.strftime("%y%m%d"))
+    rooms = rng.integers(1, [4, 6, 20], (200, 3)) @ [10_000, 100, 1]
+    data = read(diary(v=dates, room=rooms, price=rng.integers(200_000, 240_000, 200)))
+    assert data.facts["left_out"] == {"v": "a date"}
 
 
 def test_measurements_near_dates_stay(read):

@@ -14,15 +14,9 @@ from mlbench.cells.table import loosely
 
 # How each month's name starts in English, German, French, Spanish, Italian, Portuguese or Dutch.
 MONTHS = (
-    *(
-        "jan|jän|ene|gen",
-        "feb|f[eé]v",
-        "mar|mär|mrz|mrt|maart",
-        "apr|avr|abr",
-        "may|mai|mag|mei",
-        "jun|juin|giu",
-    ),
-    *("jul|juil|lug", "aug|ao[uû]|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|déc|dic"),
+    *("jan|jän|ene|gen", "feb|f[eé]v", "mar|mär|mrz|mrt|maart", "apr|avr|abr", "may|mai|mag|mei"),
+    *("jun|juin|giu", "jul|juil|lug", "aug|ao[uû]|ago", "sep|set", "oct|okt|ott|out"),
+    *("nov", "dec|dez|déc|dic"),
 )
 MONTH = rf"({'|'.join(MONTHS)})[^\W\d_]{{0,7}}\.?"
 YEAR = r"(1[6-9]|2[01])\d\d"
@@ -47,6 +41,16 @@ EVENT_NAME = re.compile(
     r"(creat|updat|modifi|visit|join|admitt|discharg|open|clos|record|observ|sampl|collect|measur|register|hir"
     r"|start|end|post|publish|submitt|issu)ed|when|seen|born"
 )
+CALENDAR = [
+    re.compile(rf"(.* )?({names})")
+    for names in (
+        "(?<!per )(?<!last )year|yr|yyyy|yy|jahr|año|année",
+        "(?<!of )month|mnth|mon|mo|monat|mes|mois|quarter|(?<!of )week|week of year",
+        "day|dd|day of (month|year)|doy|tag|día|jour",
+        "hour|hr|hh|stunde|hora|heure",
+        "minute",
+    )
+]
 SAMPLE = 50
 GOLDEN = (5**0.5 - 1) / 2
 
@@ -54,6 +58,12 @@ GOLDEN = (5**0.5 - 1) / 2
 ANY_DAY = (7306, 54789)  # 1920 to 2050
 RECENT_DAY = (32874, 51136)  # 1990 to 2040
 RECENT_SECOND = (6.3e8, 2.2e9)
+
+# Dates as one number: the powers of ten at which the year, month and day start, and the year's digits.
+PACKINGS = ((4, 2, 0, 2), (0, 2, 4, 2), (0, 4, 2, 2), (0, 4, 6, 4), (0, 6, 4, 4))
+MONTH_DAYS = np.array([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 0])
+CENTURY_TURNS = 50  # 49 is 2049, and 50 is 1950
+MANY_DATES = 10
 
 
 def words_of(name: str) -> str:
@@ -82,7 +92,7 @@ def is_date_text(cells: pa.ChunkedArray, pattern: re.Pattern[str] = DATE) -> boo
 
 
 def date_evidence(name: str, values: np.ndarray) -> str | None:
-    """``sure`` or ``possible`` if numbers are dates: 20240131, a spreadsheet's day numbers or Unix time."""
+    """``sure`` or ``possible`` if numbers are dates: 20240131, 310124, day numbers or Unix time."""
     if abs(values[0]) < ANY_DAY[0]:
         return None
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
@@ -96,6 +106,8 @@ def date_evidence(name: str, values: np.ndarray) -> str | None:
             month, day = known // digits % 100, known * 100 // digits % 100
             if ((month >= 1) & (month <= 12) & (day <= 31) & (known % 1 == 0)).all():
                 return "sure" if is_named or digits > 1 or "month" in words else "possible"
+    if evidence := _packed_evidence(values, is_named):
+        return evidence
     for power in range(4):
         if RECENT_SECOND[0] * 1000**power <= low and high <= RECENT_SECOND[1] * 1000**power:
             return "sure" if is_named or "time" in words else "possible"
@@ -104,6 +116,41 @@ def date_evidence(name: str, values: np.ndarray) -> str | None:
     if RECENT_DAY[0] <= low and high <= RECENT_DAY[1] and np.nansum(values % 10):  # round numbers are prices
         return "possible"
     return None
+
+
+def _packed_evidence(values: np.ndarray, is_named: bool) -> str | None:
+    """One number in 27 is a date by chance. Codes made of small parts are more often, but fill no month."""
+    if not (readings := packed_dates(values[:: len(values) // (20 * SAMPLE) + 1])):
+        return None
+    dates = np.unique(readings[0][~np.isnan(readings[0])])
+    years, months = np.unique(dates // 10_000), np.unique(dates // 100)
+    if is_named:
+        return "sure"
+    if len(dates) < MANY_DATES or np.ptp(years) >= 2 * len(years):
+        return None
+    if len(months) > 1 and (dates % 100).max() >= 28:
+        return "sure"
+    return "possible" if 2015 <= years[0] <= 2035 else None
+
+
+def packed_dates(values: np.ndarray) -> list[np.ndarray]:
+    """Numbers such as 240131 or 31012024, as 20240131. Of the ways to read them, those of fewest years."""
+    known = ~np.isnan(values)
+    numbers, readings = values[known], []
+    if not len(numbers) or numbers.min() < 10_101 or numbers.max() >= 32e6 or (numbers % 1).any():
+        return []
+    numbers = numbers.astype(np.int64)
+    for *powers, digits in PACKINGS:
+        if numbers.max() >= 10 ** (4 + digits):
+            continue
+        year, month, day = (numbers // 10**p % 10**n for p, n in zip(powers, (digits, 2, 2), strict=True))
+        if digits == 2:
+            year += np.where(year < CENTURY_TURNS, 2000, 1900)
+        if ((day >= 1) & (day <= MONTH_DAYS[month.clip(max=13)]) & (year >= 1900) & (year <= 2100)).all():
+            readings.append(np.full(len(values), np.nan))
+            readings[-1][known] = year * 10_000 + month * 100 + day
+    spans = [np.ptp(dates[known] // 10_000) for dates in readings]
+    return [dates for dates, span in zip(readings, spans, strict=True) if span == min(spans)]
 
 
 def date_readings(cells: pa.ChunkedArray) -> list[np.ndarray]:

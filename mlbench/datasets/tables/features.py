@@ -11,14 +11,20 @@ from mlbench.cells.numbers import BLANKS, HEAD, Numbers, is_number, read_numbers
 from mlbench.cells.parallel import parallel_map
 from mlbench.cells.table import Options, Table
 from mlbench.datasets.tables.dates import IS_CLOCK, date_evidence, is_date_text, sample_of
-from mlbench.datasets.tables.identifiers import is_named_id, names_kinds, numbers_the_rows, only_rise_or_fall
+from mlbench.datasets.tables.identifiers import (
+    CODE_NAME,
+    is_named_id,
+    names_kinds,
+    numbers_the_rows,
+    only_rise_or_fall,
+    rise_by_class,
+)
 from mlbench.schema import UserError
 
 WITH_UNIT = re.compile(r"\s*-?[0-9][0-9.,]*\s?([^\s0-9.,]{1,10})\s*")
 MEASURED = r"^\s*([<>≤≥~]=?\s?[0-9.,]+|-?[0-9]*[.,][0-9]+)\s*$"
 # Chinese, Japanese and Thai have no spaces, so there two letters count as a word.
 WORD = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{2}|(?<!\S)\W*[^\W\d]\S*")
-CODE_NAME = re.compile("zip|post|icd|diag|type|categ|model|code", re.IGNORECASE)  # kinds, not individuals
 LEVEL = re.compile(r"\s*([<>≤≥]?=?\d\d?\+?|[A-Z]{1,2}|\?|)\s*")
 MOST_LEVELS = 30
 FEW_VALUES = 20
@@ -26,6 +32,7 @@ FEW_NUMBERS = 10
 MANY_VALUES = 100
 
 ID, INDEX, DATE, TEXT = "an ID", "the index", "a date", "free text"
+ROW_NUMBER, TARGET_AGAIN = "a row number", "the target again"
 
 
 @dataclass(frozen=True)
@@ -55,9 +62,12 @@ class Features:
     decimal: str | None
     doubtful: list[str]  # numbers that could be dates
     telling: list[str] = field(default_factory=list)  # used, though each alone gives the class
+    trait: str | None = None  # used, and tells subjects apart
 
 
-def choose_features(table: Table, names: list[str], roles: Roles, options: Options) -> Features:
+def choose_features(
+    table: Table, names: list[str], classes: np.ndarray, roles: Roles, options: Options
+) -> Features:
     keep, declared = set(roles.keep), {*roles.categorical, *roles.text}
     guessed = [name for name in names if name not in declared]
     kinds = {name: kind for name in guessed if name not in keep and (kind := _kind_by_sight(table, name))}
@@ -68,7 +78,7 @@ def choose_features(table: Table, names: list[str], roles: Roles, options: Optio
 
     def kind_of(name: str) -> str | None:
         if name in numbers:
-            return None if name in keep else _number_kind(name, numbers[name])
+            return None if name in keep else _number_kind(name, numbers[name], classes)
         if name in parsed.columns or name in coded:
             return None
         kind = _text_kind(table, name)  # even if kept: a stray word must not make numbers categories
@@ -118,16 +128,16 @@ def _with_one_decimal_mark(
     }
 
 
-def _number_kind(name: str, values: np.ndarray) -> str | None:
+def _number_kind(name: str, values: np.ndarray, classes: np.ndarray) -> str | None:
     if np.isnan(values[0]) and np.isnan(values).all():
         return "empty"
     if date_evidence(name, values) == "sure":
         return DATE
     if numbers_the_rows(name, values):
-        return "a row number"
-    if only_rise_or_fall(values):
+        return ROW_NUMBER
+    if only_rise_or_fall(values) or rise_by_class(values, classes):
         raise UserError(
-            f"the rows are sorted by {name}, which never repeats. If it is an ID, set dataset.drop={name}; "
+            f"the rows are sorted by {name}, which hardly repeats. If it is an ID, set dataset.drop={name}; "
             f"if it is a measurement, set dataset.keep={name}; if it is a time, set dataset.time={name}"
         )
     return None

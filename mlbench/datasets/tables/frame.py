@@ -10,8 +10,10 @@ from mlbench.cells.parallel import MANY_ROWS, parallel_map
 from mlbench.cells.table import Options, Table
 from mlbench.cells.wording import listing
 from mlbench.cells.words import Words, as_text
-from mlbench.datasets.tables.features import ID, Features, Roles, choose_features
+from mlbench.datasets.tables.features import ID, TARGET_AGAIN, Features, Roles, choose_features
+from mlbench.datasets.tables.identifiers import has_repeats
 from mlbench.datasets.tables.mirrors import MIRROR, TELLING, likeness
+from mlbench.datasets.tables.subjects import SUBJECT_ID, subject_role
 from mlbench.datasets.tables.target import Labels
 from mlbench.schema import UserError
 
@@ -21,7 +23,7 @@ def read_frame(
 ) -> tuple[pd.DataFrame, Features]:
     """The features of all tables' rows. The first table alone decides what the columns are."""
     first = tables[0]
-    features = choose_features(first, names, roles, options)
+    features = choose_features(first, names, labels.codes[: len(first)], roles, options)
     names = [name for name in names if name not in features.left_out]
     parts = [first, *(matching_columns(table, names) for table in tables[1:])]
 
@@ -31,7 +33,7 @@ def read_frame(
     categories = dict(
         zip(features.categories, parallel_map(words, features.categories, len(first)), strict=True)
     )
-    _leave_out_mirrors(features, features.numbers | categories, labels, len(first), set(roles.keep))
+    _leave_out_leaks(first, features, features.numbers | categories, labels, roles)
     if not (names := [name for name in names if name not in features.left_out]):
         reasons = listing(f"{name} is {reason}" for name, reason in features.left_out.items())
         hint = f": {reasons}. Name columns in dataset.keep or dataset.text to use them" if reasons else ""
@@ -49,15 +51,26 @@ def read_frame(
     return frame, features
 
 
-def _leave_out_mirrors(
-    features: Features, columns: dict[str, Any], labels: Labels, rows: int, keep: set[str]
+def _leave_out_leaks(
+    table: Table, features: Features, columns: dict[str, Any], labels: Labels, roles: Roles
 ) -> None:
-    is_alone = len(columns) + len(features.text) == 1
-    for name in columns:
-        verdict = None if name in keep else likeness(name, columns, labels, rows, is_alone=is_alone)
-        if verdict == TELLING:
-            features.telling.append(name)
-        elif verdict is not None:
-            features.left_out[name] = "the target again" if verdict == MIRROR else ID
-            features.numbers.pop(name, None)
+    """Mirrors of the target, and IDs that only their rows' behaviour shows."""
+    rows, is_alone = len(table), len(columns) + len(features.text) == 1
+    names = [name for name in columns if name not in roles.keep]
+    verdicts = {name: likeness(name, columns, labels, rows, is_alone=is_alone) for name in names}
+    ids = [name for name in table.columns if features.left_out.get(name) == ID]
+    # Once the subjects are known, whatever is constant for each of them would look like another ID.
+    has_subjects = roles.group or SUBJECT_ID in verdicts.values()
+    if not (is_alone or has_subjects or any(has_repeats(table.columns[name]) for name in ids)):
+        undecided = [name for name in names if verdicts[name] is None and name not in roles.categorical]
+        found = {name: subject_role(name, columns, labels.codes[:rows]) for name in undecided}
+        if SUBJECT_ID in found.values():
+            verdicts |= {name: role for name, role in found.items() if role == SUBJECT_ID}
+        else:
+            traits = [name for name, role in found.items() if role]
+            features.trait = max(traits, key=lambda name: len(pd.unique(columns[name])), default=None)
+    features.telling = [name for name, verdict in verdicts.items() if verdict == TELLING]
+    reasons = {MIRROR: TARGET_AGAIN, SUBJECT_ID: ID}
+    features.left_out |= {name: reasons[verdict] for name, verdict in verdicts.items() if verdict in reasons}
+    features.numbers = {name: v for name, v in features.numbers.items() if name not in features.left_out}
     features.categories = [name for name in features.categories if name not in features.left_out]

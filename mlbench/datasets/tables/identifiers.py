@@ -6,6 +6,7 @@ In a file that was once sorted by class, such a column gives the class away, wha
 import re
 
 import numpy as np
+import pyarrow as pa
 
 from mlbench.cells.table import Table, unnamed
 from mlbench.datasets.tables.dates import sample_of, words_of
@@ -30,6 +31,7 @@ THING_NAME = re.compile(
 KIND_NAME = re.compile(
     r".*\b(type|kind|status|category|gender|sex|race|level|method|source|reason|disposition|channel) ?id"
 )
+CODE_NAME = re.compile("zip|post|icd|diag|type|categ|model|code", re.IGNORECASE)  # kinds, not individuals
 FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9]0*")
 FLAGS = {"0", "1", "true", "false", "yes", "no", "y", "n"}
 SERIAL_NAME = re.compile(
@@ -79,6 +81,13 @@ def is_named_id(table: Table, name: str) -> bool:
     return name.lower().endswith("id") or 2 * fractions <= len(distinct)
 
 
+def has_repeats(cells: pa.ChunkedArray) -> bool:
+    cells = cells.drop_null()
+    if cells.type == pa.string():
+        return len(cells.unique()) < len(cells)
+    return bool((np.diff(np.sort(cells.to_numpy())) == 0).any())
+
+
 def are_whole(values: np.ndarray) -> bool:
     """Missing values aside."""
     return not any((np.abs(part - part.round()) > 0).any() for part in (values[:HEAD], values))
@@ -113,3 +122,22 @@ def only_rise_or_fall(values: np.ndarray) -> bool:
         return False
     steps = (np.diff(part) for part in (values[:HEAD], values))
     return all((step > 0).all() or (step < 0).all() for step in steps) and are_whole(values)
+
+
+def rise_by_class(values: np.ndarray, classes: np.ndarray) -> bool:
+    """Whether whole numbers nearly always rise, or fall, within each class, whose ranges hardly overlap.
+
+    So do row numbers that were given out class by class, even with gaps, slips and the classes interleaved.
+    """
+    if not are_whole(values[:HEAD]):
+        return False
+    for rows in (slice(HEAD), slice(None)):
+        known = ~np.isnan(values[rows])
+        some, labels = values[rows][known], classes[rows][known]
+        steps = np.diff(some[np.argsort(labels, kind="stable")])
+        needed = max(SORTED_ROWS, 0.9 * (len(some) - len(np.unique(labels))))
+        if max((steps > 0).sum(), (steps < 0).sum()) < needed:
+            return False
+    changes = np.count_nonzero(np.diff(labels[np.argsort(some)]))
+    by_chance = len(labels) - (np.bincount(labels) ** 2).sum() / len(labels)
+    return bool(5 * changes < by_chance) and are_whole(values)

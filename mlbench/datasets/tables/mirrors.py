@@ -1,15 +1,17 @@
-"""Finds the columns that give the class away: mirrors of the target, and IDs under an unusual name."""
+"""Finds the columns that give the class away: mirrors of the target, and IDs with one class each."""
 
 import re
 from collections.abc import Mapping
-from itertools import islice
 
 import numpy as np
 import pandas as pd
 
+from mlbench.cells.in_memory import array_names
 from mlbench.cells.words import Words, folded
 from mlbench.datasets.tables.dates import words_of
-from mlbench.datasets.tables.identifiers import are_whole, names_things
+from mlbench.datasets.tables.features import ROW_NUMBER, TARGET_AGAIN
+from mlbench.datasets.tables.identifiers import are_whole, names_things, numbers_the_rows
+from mlbench.datasets.tables.subjects import MIN_SUBJECTS, SUBJECT_ID, Column, names_subjects
 from mlbench.datasets.tables.target import Labels
 
 LABEL_NAME = re.compile(r"((true|actual|orig|original|raw) )?class( \w+)?|.*\b(label|target)\b.*")
@@ -18,12 +20,8 @@ SAMPLE = 200
 FEW_ROWS = 20
 SLIPS = 0.02  # of the rows outside the commonest class
 ROWS_A_VALUE = 5
-MANY_IDS = 10
-COMPARED_COLUMNS = 20
 
-MIRROR, SHARED_ID, TELLING = "mirror", "shared ID", "telling"
-
-Column = np.ndarray | Words
+MIRROR, TELLING, SETTLING = "mirror", "telling", "settling"
 
 
 def likeness(
@@ -31,16 +29,14 @@ def likeness(
 ) -> str | None:
     """Compares the first ``rows`` of a column with their classes, allowing for a few slips and for gaps.
 
-    A MIRROR has one value for each class, or follows the class and is named after the target. A SHARED_ID
+    A MIRROR has one value for each class, or follows the class and is named after the target. A SUBJECT_ID
     settles the class with many values, each of one individual. A TELLING column settles it as an honest
-    feature can, or ``is_alone`` in its table.
+    feature can, or ``is_alone`` in its table. A SETTLING one has too few rows a value for that to say much.
     """
     column, classes = columns[name], labels.codes[:rows]
     is_named = _is_named(name, labels)
     if _is_measured(name, column, rows, len(labels.classes)):
         return None
-    if not is_named and _are_recordings(name, columns, classes):
-        return SHARED_ID
     if not (is_named or _may_settle(column, classes)):
         return None
     codes = _codes(column, slice(rows))
@@ -56,10 +52,10 @@ def likeness(
     distinct = np.count_nonzero(np.bincount(codes + 1))
     if not 1 < distinct <= rows / 2 or _misses(codes + 1, classes) > _slips(classes):
         return None
-    are_many = distinct >= max(MANY_IDS, 3 * len(labels.classes))
-    if are_many and not is_alone and not is_alike and _names_individuals(name, columns, codes + 1, classes):
-        return SHARED_ID
-    return None if distinct > rows / ROWS_A_VALUE else MIRROR if is_alike else TELLING
+    are_many = distinct >= max(MIN_SUBJECTS, 3 * len(labels.classes))
+    if are_many and not is_alone and not is_alike and names_subjects(name, columns, codes + 1, classes):
+        return SUBJECT_ID
+    return SETTLING if distinct > rows / ROWS_A_VALUE else MIRROR if is_alike else TELLING
 
 
 def _is_measured(name: str, column: Column, rows: int, classes: int) -> bool:
@@ -118,60 +114,40 @@ def _is_spelled(column: Column, labels: Labels) -> bool:
 
 
 def _is_in_a_series(name: str, columns: Mapping[str, Column], rows: int) -> bool:
-    """One of x1, x2, x3 that all take as many values is an input like the others, as in a truth table."""
+    """One of x1, x2, x3, most of which take as many values, is an input like the others: a truth table's."""
 
-    def kind(name: str) -> tuple[str | None, int] | None:
-        found = SERIES_NAME.fullmatch(name)
-        return found and (found[1], _codes(columns[name], slice(min(rows, SAMPLE))).max())
+    def stem(name: str) -> str | None:
+        return (found[1] or "") if (found := SERIES_NAME.fullmatch(name)) else None
 
-    own = kind(name)
-    return own is not None and sum(kind(other) == own for other in columns) > 2
+    if (own := stem(name)) is None:
+        return False
+    head = slice(min(rows, SAMPLE))
+    sizes = {other: _codes(columns[other], head).max() for other in columns if stem(other) == own}
+    return sum(size == sizes[name] for size in sizes.values()) > max(2, len(sizes) / 2)
 
 
-def _names_individuals(
-    name: str, columns: Mapping[str, Column], codes: np.ndarray, classes: np.ndarray
-) -> bool:
-    """Whether the values that settle the class are rather patients than, say, ages or cities.
+def array_leaks(X: np.ndarray, labels: Labels) -> dict[str, str]:
+    """The columns x0, x1, ... of a matrix that mirror the target or count its rows, each with the reason.
 
-    Either the name says so, or a value's rows lie together in the file, or they are alike in other columns.
+    Nothing else is guessed of an array, whose columns have no names to go by.
     """
-    column = columns[name]
-    if isinstance(column, np.ndarray) and not are_whole(column):
-        return False
-    if names_things(name):
-        return True
-    if isinstance(column, np.ndarray):
-        values, first = np.unique(column[: len(codes)], return_index=True)
-        is_numbering = np.ptp(values) < 1.25 * len(values)
-        if not is_numbering or np.count_nonzero(np.diff(classes[first])) < len(values) / 5:  # or a threshold
-            return False
-    return _lie_together(codes) or _are_alike_within(name, columns, codes, classes)
-
-
-def _are_recordings(name: str, columns: Mapping[str, Column], classes: np.ndarray) -> bool:
-    """Codes such as R017, each over one run of like rows, are IDs even where a run has several classes."""
-    column = columns[name]
-    if not isinstance(column, Words) or not MANY_IDS <= len(column.values) <= len(classes) / ROWS_A_VALUE:
-        return False
-    codes = column.codes[: len(classes)] + 1
-    return (
-        all(re.search("[0-9]", value) for value in column.values[:SAMPLE])
-        and _lie_together(codes)
-        and _are_alike_within(name, columns, codes, classes)
-    )
-
-
-def _lie_together(codes: np.ndarray) -> bool:
-    return bool(np.count_nonzero(np.diff(codes)) < 1.25 * np.count_nonzero(np.bincount(codes)))
-
-
-def _are_alike_within(
-    name: str, columns: Mapping[str, Column], codes: np.ndarray, classes: np.ndarray
-) -> bool:
-    """Whether half of the other numbers vary under half as much within a value as within a class."""
-    others = (v[: len(codes)] for other, v in columns.items() if other != name and isinstance(v, np.ndarray))
-    verdicts = []
-    for values in map(pd.Series, islice(others, COMPARED_COLUMNS)):
-        within = [values.groupby(by).var().mean() for by in (codes, classes)]
-        verdicts.append(within[0] < within[1] / 2)
-    return 2 * sum(verdicts) >= max(1, len(verdicts))
+    rows, classes = len(X), labels.codes[: len(X)]
+    if rows < FEW_ROWS or X.shape[1] == 1:
+        return {}
+    # A sample of every class shows, for all columns at once, the few that are worth a closer look.
+    by_class = np.argsort(classes.astype(np.int16), kind="stable")
+    picked = by_class[:: rows // SAMPLE + 1]
+    sample, within_class = X[picked], np.diff(classes[picked]) == 0
+    changes = (sample[1:] != sample[:-1]) & (sample[1:] == sample[1:]) & (sample[:-1] == sample[:-1])
+    may_mirror = changes[within_class].mean(axis=0) < 0.1 if within_class.any() else False
+    may_mirror &= (X[np.unique(classes, return_index=True)[1]] != X[0]).any(axis=0) | changes.any(axis=0)
+    may_count = changes.all(axis=0) & (sample == np.round(sample)).all(axis=0)
+    columns = dict(zip(array_names(X.shape[1]), X.T, strict=True))
+    leaks = {}
+    for i in np.flatnonzero(may_mirror | may_count):
+        name = f"x{i}"
+        if may_count[i] and numbers_the_rows(name, columns[name].astype(np.float64)):
+            leaks[name] = ROW_NUMBER
+        elif likeness(name, columns, labels, rows, is_alone=False) == MIRROR:
+            leaks[name] = TARGET_AGAIN
+    return leaks if len(leaks) < len(columns) else {}

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from mlbench.cells.in_memory import from_frame
-from mlbench.cells.layout import check_layout, read_as_trained, with_names
+from mlbench.cells.in_memory import array_names, from_frame
+from mlbench.cells.layout import check_layout, read_as_trained, used_columns, with_names
 from mlbench.cells.table import Options
 from mlbench.cells.wording import listing
 from mlbench.cells.words import MAX_CATEGORIES
@@ -82,7 +82,7 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         self.layout_: dict[str, Any] = dict(X.attrs) if is_table else {}  # how the file looked, for new ones
         X = _without_attrs(X) if is_table else np.asarray(X)
         self.n_features_in_: int = X.shape[1]
-        names = X.columns if is_table else self.feature_names or (f"x{i}" for i in range(X.shape[1]))
+        names = X.columns if is_table else self.feature_names or array_names(X.shape[1])
         self.columns_ = [str(name) for name in names]
         worded = [i for i, kind in enumerate(X.dtypes) if kind.kind not in "fiub"] if is_table else []
         self.free_text_columns_ = [i for i in worded if self.columns_[i] in self.layout_.get("text", ())]
@@ -163,8 +163,10 @@ class Preprocessor(TransformerMixin, BaseEstimator):
         return model | {"offset": vectors.mean(0), "scale": np.full(vectors.shape[1], 1 / TEXT_LENGTH)}
 
     def transform(self, X: Any) -> Any:
-        is_table = hasattr(X, "columns")
-        X = self._as_fitted(X) if is_table else np.asarray(X)
+        if not hasattr(X, "columns"):
+            X = used_columns(np.asarray(X), self.columns_, self.layout_)
+        if is_table := hasattr(X, "columns"):
+            X = self._as_fitted(X)
         if X.ndim != 2 or X.shape[1] != self.n_features_in_:
             raise ValueError(f"the rows have shape {X.shape}, but {self.n_features_in_} columns were fitted")
         if not is_table and len(self.fill_) < self.n_features_in_:
