@@ -38,7 +38,8 @@ def completed(trial: Trial, outcome: Outcome) -> Predictions:
 
 
 def _check_labels(predicted: np.ndarray, y_train: np.ndarray) -> None:
-    if strays := set(predicted.tolist()) - set(y_train.tolist()):
+    strays = set(predicted.tolist()) - set(y_train[:10_000].tolist())  # which usually hold every class
+    if strays and (strays := strays - set(y_train.tolist())):
         some = listing(sorted(strays, key=str)[:3])
         raise UserError(f"it predicted labels that are not among the classes, such as {some}")
 

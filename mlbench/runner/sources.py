@@ -1,10 +1,11 @@
 """Reads each data set once for all the cases that use it.
 
 Reading starts threads and leaves memory behind, so a worker of its own does it, and pickles the rows into a
-temporary file. A case loads only its own rows from there, as they were when the sweep began.
+temporary file. A case maps only its own rows from there, as they were when the sweep began.
 """
 
 import inspect
+import mmap
 import os
 import pickle
 from contextlib import suppress
@@ -15,6 +16,8 @@ from mlbench.datasets.options import SPLIT_KEYS
 from mlbench.runner.build import resolve
 from mlbench.runner.job import Job
 from mlbench.schema import Case, Dataset, UserError
+
+ALIGNMENT = 64
 
 
 @dataclass(frozen=True)
@@ -49,9 +52,7 @@ def _load(case: Case, source: Source) -> Dataset:
     from mlbench.datasets.load import read
 
     if source.offset is not None:
-        with os.fdopen(source.fd, "rb", closefd=False) as file:
-            file.seek(source.offset)
-            return pickle.load(file)
+        return _mapped(source.fd, source.offset)
     data = read(case.dataset, case.seed)
     if source.hash not in (None, source_hash(case.dataset)):
         name = case.dataset.params.get("path") or case.dataset.name
@@ -97,10 +98,29 @@ def _notes(data: Dataset, case: Case) -> tuple[str, ...]:
 
 
 def _append(fd: int, data: Dataset) -> int | None:
-    """None if there is no room: each case then reads for itself."""
+    """Writes the arrays, and then a pickle of the rest, whose offset it returns.
+
+    None if there is no room: each case then reads for itself.
+    """
+    arrays: list[pickle.PickleBuffer] = []
+    rest = pickle.dumps(data, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append)
     with suppress(OSError), os.fdopen(fd, "wb", closefd=False) as file:
-        offset = file.seek(0, os.SEEK_END)
-        pickle.dump(data, file, pickle.HIGHEST_PROTOCOL)
+        places, end = [], file.seek(0, os.SEEK_END)
+        for array in arrays:
+            start = file.seek(end + -end % ALIGNMENT)
+            end = start + file.write(array.raw())
+            places.append((start, end))
+        pickle.dump((places, rest), file)
         file.flush()
-        return offset
+        return end
     return None
+
+
+def _mapped(fd: int, offset: int) -> Dataset:
+    """What ``_append`` wrote. Its arrays are copy-on-write views of the file."""
+    content = memoryview(mmap.mmap(fd, 0, access=mmap.ACCESS_COPY))
+    places, rest = pickle.loads(content[offset:])
+    arrays = [content[start:end] for start, end in places]
+    for array in arrays:
+        bytes(array[:: mmap.PAGESIZE])  # takes the page faults now, and not inside a timer
+    return pickle.loads(rest, buffers=arrays)
