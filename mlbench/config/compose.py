@@ -50,6 +50,7 @@ class Composer:
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
         self._bases: dict[tuple[str, ...], dict[str, Any]] = {}
+        self._but_for_model: dict[tuple[str, ...], dict[str, Any]] = {}
 
     def hydra_config(self, arguments: list[str]) -> DictConfig:
         own = [f"hydra.searchpath=[{overrides.quoted(f'file://{self.folder}')}]"] if self.folder else []
@@ -72,17 +73,32 @@ class Composer:
         return base if estimator is None else base | {"model": estimator.block(base["model"])}
 
     def _base(self, arguments: tuple[str, ...]) -> dict[str, Any]:
-        config = self.hydra_config([*arguments, *NO_HYDRA_GROUPS])
-        base = cast(dict[str, Any], OmegaConf.to_container(config))
-        base["hydra"] = {"runtime": {key: base["hydra"]["runtime"][key] for key in ("choices", "cwd")}}
+        base = self._composed(arguments)
         for group, name in _names(base).items():  # the defaults may clash too
             groups.check_choice(group, name, self.folder)
-        for key, value in list(_leaves(base)):
-            # These depend on nothing that an override can change, so most cases need no resolving.
-            if isinstance(value, str) and value.startswith("${per_dataset:") and value.count("${") == 1:
+        # These depend on nothing that an override can change, so most cases need no resolving.
+        if keys := [key for key, value in _leaves(base) if _is_per_dataset(value)]:
+            config = OmegaConf.create(base)
+            for key in keys:
                 with suppress(OmegaConfBaseException):
                     if not OmegaConf.is_config(value := OmegaConf.select(config, key)):
                         _set(base, key, value)
+        return base
+
+    def _composed(self, arguments: tuple[str, ...]) -> dict[str, Any]:
+        """Hydra's composition. Of those that differ only in a plain built-in model file, it makes one."""
+        others = tuple(each for each in arguments if not each.startswith("model="))
+        if others in self._but_for_model and others != arguments and not self.folder:
+            [choice] = set(arguments) - set(others)
+            name = choice.removeprefix("model=").strip("'\"")
+            block = OmegaConf.to_container(OmegaConf.load(groups.options("model", None)[name]))
+            if isinstance(block, dict) and "defaults" not in block:
+                base = deepcopy(self._but_for_model[others]) | {"model": block}
+                base["hydra"]["runtime"]["choices"]["model"] = name
+                return base
+        base = cast(dict[str, Any], OmegaConf.to_container(self.hydra_config([*arguments, *NO_HYDRA_GROUPS])))
+        base["hydra"] = {"runtime": {key: base["hydra"]["runtime"][key] for key in ("choices", "cwd")}}
+        self._but_for_model[others] = deepcopy(base)
         return base
 
     def with_features(self, settings: Settings) -> Settings:
@@ -169,6 +185,10 @@ def _per_dataset(values: dict[str, Any], *, _root_: DictConfig) -> Any:
     if name not in values and "default" not in values:
         raise UserError(f"per_dataset has no value for {name}, and no default")
     return values[name if name in values else "default"]
+
+
+def _is_per_dataset(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith("${per_dataset:") and value.count("${") == 1
 
 
 def _given(settings: Settings, group: str) -> Any:

@@ -4,9 +4,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlbench.config import overrides
-from mlbench.config.compose import compose_case
+from mlbench.config import groups, overrides
+from mlbench.config.compose import compose_case, composing
 from mlbench.schema import UserError
+
+
+@pytest.fixture(scope="module")
+def composer():
+    """It composes once, and from then on needs no Hydra."""
+    with composing() as composer:
+        composer.compose({})
+    return composer
 
 
 def values(argument):
@@ -16,6 +24,16 @@ def values(argument):
 @pytest.mark.parametrize(("dataset", "rho"), [("mnist", 0.905), ("circle_in_square", 0.95), ("iris", 0.9)])
 def test_a_models_defaults_follow_the_data_set(dataset, rho):
     assert compose_case(["model=artmap", f"dataset={dataset}"])[0].model.params["rho"] == rho
+
+
+def test_a_model_composed_after_another_is_as_hydra_composes_it():
+    names = ["svm", "artmap", "artmap_gradient", "logistic", "sigmoid", "mlp", "artmap_kernel"]
+    with composing() as composer:
+        together = [
+            composer.compose(s) for s in overrides.spread(overrides.parse([f"model={','.join(names)}"]))
+        ]
+    assert [each.case for each in together] == [compose_case([f"model={name}"])[0] for name in names]
+    assert not any("@package" in file.read_text() for file in groups.BUILT_IN.glob("*/*.yaml"))
 
 
 def test_a_model_may_bring_features_which_the_user_may_overrule():
@@ -81,9 +99,10 @@ def test_ranges_are_rounded_and_stop_short():
 
 @settings(max_examples=25, deadline=None, derandomize=True, database=None)
 @given(st.lists(st.sampled_from([*"=(),[] '\"\\é鳥1:#~", "${", "}"]), max_size=8))
-def test_any_path_arrives_as_typed(pieces):
+def test_any_path_arrives_as_typed(composer, pieces):
     path = "a" + "".join(pieces)
-    assert compose_case([f"results_dir={path}"])[1] == Path(path)
+    [settings] = overrides.spread(overrides.parse([f"results_dir={path}"]))
+    assert composer.compose(settings).results_dir == Path(path)
 
 
 def test_a_tilde_is_the_home_folder():
