@@ -13,6 +13,7 @@ import subprocess
 import time
 import traceback
 from collections.abc import Iterable, Iterator
+from concurrent.futures import BrokenExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,7 @@ def _supervisor() -> Supervisor:
 def task(folder: Path, number: int) -> Result:
     job = _job(folder, number)
     run = job.store.new_run(job.identity)
-    atomic.write(folder / f"{number}.run", run.name)
+    atomic.write(folder / f"{number}.run", str(run))
     try:
         job.check_code()
     except UserError as error:
@@ -81,13 +82,23 @@ def _report(folder: Path, record: Result) -> Result:
     return record
 
 
+def _run_folder(folder: Path, number: int) -> Path | None:
+    """Where the task's record goes, if the task has begun."""
+    note = folder / f"{number}.run"
+    return Path(note.read_text("utf-8")) if note.exists() else None
+
+
+def _saved_record(folder: Path, number: int) -> Result | None:
+    job, run = _job(folder, number), _run_folder(folder, number)
+    return next((record for record in job.store.find(job.identity) if run and record.id == run.name), None)
+
+
 def _record_loss(folder: Path, number: int, status: Status, cause: str, log: str = "") -> Result:
     """The record of a task that gave none. It goes beside the case's log, if the task began."""
-    job, note = _job(folder, number), folder / f"{number}.run"
-    run = job.store.folder(note.read_text()) if note.exists() else job.store.new_run(job.identity)
-    for record in job.store.find(job.identity):
-        if record.id == run.name:  # it was lost only afterwards
-            return record
+    if saved := _saved_record(folder, number):  # it was lost only afterwards
+        return saved
+    job = _job(folder, number)
+    run = _run_folder(folder, number) or job.store.new_run(job.identity)
     run.mkdir(exist_ok=True)
     with (run / LOG_FILE).open("a", encoding="utf-8") as file:
         file.write(log)
@@ -114,7 +125,7 @@ def run_all(
                 case "RayLauncher":
                     records = _through_ray(settings["ray"], folder, on_gpu)
                 case _:
-                    records = _through_hydra(config, folder, len(on_gpu))
+                    records = _through_hydra(config, folder, list(range(len(on_gpu))))
             return "finished", list(records)
     except Exception as error:
         traceback.print_exc()
@@ -239,12 +250,29 @@ def _through_ray(settings: dict[str, Any], folder: Path, on_gpu: list[bool]) -> 
         ray.shutdown()
 
 
-def _through_hydra(config: DictConfig, folder: Path, count: int) -> Iterator[Result]:
+def _through_hydra(config: DictConfig, folder: Path, numbers: list[int]) -> Iterator[Result]:
+    """When a worker of joblib dies, all running tasks are lost. Each then runs alone, to tell which."""
     from hydra.core.plugins import Plugins
 
     function = partial(_hydra_task, folder)
     launcher = Plugins.instance().instantiate_launcher(_hydra_context(config), function, config)
-    for number, ended in enumerate(launcher.launch([[f"+job_number={n}"] for n in range(count)], 0)):
+    try:
+        endings = launcher.launch([[f"+job_number={number}"] for number in numbers], 0)
+    except BrokenExecutor:
+        if not (begun := {number: run for number in numbers if (run := _run_folder(folder, number))}):
+            raise
+        for number in begun:
+            if record := _saved_record(folder, number):
+                yield record
+            elif len(numbers) == 1:
+                yield _report(folder, _record_loss(folder, number, "failed", "its task's process died"))
+            else:
+                shutil.rmtree(begun[number], ignore_errors=True)
+                yield from _through_hydra(config, folder, [number])
+        if waiting := sorted(set(numbers) - set(begun)):
+            yield from _through_hydra(config, folder, waiting)
+        return
+    for number, ended in zip(numbers, endings, strict=True):
         try:
             yield ended.return_value
         except Exception as error:
