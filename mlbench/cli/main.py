@@ -1,6 +1,7 @@
 """The ``mlbench`` command. Each subcommand is a module with ``add_arguments(parser)`` and ``main(args)``."""
 
 import argparse
+import gc
 import os
 import sys
 from importlib import import_module
@@ -34,6 +35,8 @@ examples:
 
 def main(argv: list[str] | None = None) -> int:
     """Returns the exit status: 1 for a failure, 2 for bad input and 130 after Ctrl-C."""
+    if argv is None:  # the process is ours: frequent collections would only slow its imports
+        gc.set_threshold(100_000)
     try:
         status = _dispatch(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mlbench.cli.output import write
 from mlbench.report.text import plain
+from mlbench.results.model_file import locate
 from mlbench.schema import UserError
 
 ABOUT = """Label new rows with a saved model. The output is CSV with a row for each row of
@@ -43,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    model, data = _model_file(Path(arguments.model).expanduser()), Path(arguments.data).expanduser()
+    model, data = locate(arguments.model), Path(arguments.data).expanduser()
     if arguments.output:
         _check_output(Path(arguments.output).expanduser(), model, data)
     if arguments.threshold is not None and not 0 <= arguments.threshold <= 1:
@@ -62,18 +63,6 @@ def main(arguments: argparse.Namespace) -> int:
     for note in predict_file(model, data, emit, header=header, **options):
         print(plain(note), file=sys.stderr)
     return 0
-
-
-def _model_file(path: Path) -> Path:
-    if not path.is_dir():
-        return path
-    if (path / "model.mlbench").exists():
-        return path / "model.mlbench"
-    if saved := sorted(path.glob("runs/*/model.mlbench")):
-        raise UserError(f"{path} is a folder of runs: name one run's model, such as the latest, {saved[-1]}")
-    raise UserError(
-        f"{path} holds no model.mlbench: `mlbench choose` writes one, and so does save_model=true"
-    )
 
 
 def _check_output(output: Path, *inputs: Path) -> None:

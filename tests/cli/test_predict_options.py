@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 from mlbench.models.artmap import FuzzyARTMAP
 from mlbench.models.bayes import GaussianBayes
 from mlbench.models.common.preprocessing import Preprocessor
-from mlbench.models.common.wrappers import LabelCodes
+from mlbench.models.common.wrappers import Calibrated, LabelCodes
 from mlbench.results.model_file import load_model, save_model
 from mlbench.results.model_file.output import columns_to_csv
 from mlbench.results.model_file.predict import predict_file
@@ -170,3 +170,17 @@ def test_a_folder_of_runs_is_answered_with_a_model_to_name(cli):
     MODEL.rename("kept/runs/1/model.mlbench")
     assert "such as the latest, kept/runs/1/model.mlbench" in cli("predict", "kept", "new.csv")[2]
     assert "holds no model.mlbench" in cli("predict", "kept/runs", "new.csv")[2]
+
+
+@pytest.mark.parametrize("own_labels", [False, True])
+def test_blocks_of_rows_give_the_pipelines_own_answers(predict, monkeypatch, own_labels):
+    pipeline = train(GaussianBayes())
+    mostly_left = np.where(np.arange(60) < 30, "left", Y)  # so that calibration changes some labels
+    model = Calibrated(pipeline[-1], own_labels).calibrate(pipeline.predict_proba(X), mostly_left)
+    assert (model.predict(pipeline[0].transform(X)) == pipeline.predict(X)).all() == own_labels
+    pipeline.steps[-1] = "model", model
+    save_model(MODEL, pipeline, {})
+    monkeypatch.setattr("mlbench.results.model_file.predict.BLOCK_ROWS", 7)
+    out = predict("--probabilities")
+    assert out.predicted.tolist() == load_model(".")[0].predict(X).tolist()
+    np.testing.assert_allclose(out[["p_left", "p_stayed"]], pipeline.predict_proba(X))

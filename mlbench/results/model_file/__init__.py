@@ -4,12 +4,27 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mlbench.schema import UserError
+
 if TYPE_CHECKING:
     from mlbench.results.model_file.archive import load_model, save_model
 
-__all__ = ["is_whole", "load_model", "save_model"]
+__all__ = ["is_whole", "load_model", "locate", "save_model"]
 
+MODEL_FILE = "model.mlbench"
 MANIFEST = "manifest.json"
+
+
+def locate(path: Path | str) -> Path:
+    """The model file that ``path`` names: itself, or the one in the folder of a run or of ``choose``."""
+    path = Path(path).expanduser()
+    if not path.is_dir():
+        return path
+    if (path / MODEL_FILE).exists():
+        return path / MODEL_FILE
+    if saved := sorted(path.glob(f"runs/*/{MODEL_FILE}")):
+        raise UserError(f"{path} is a folder of runs: name one run's model, such as the latest, {saved[-1]}")
+    raise UserError(f"{path} holds no {MODEL_FILE}: `mlbench choose` writes one, and so does save_model=true")
 
 
 def is_whole(path: Path | str) -> bool:

@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from mlbench import atomic
 from mlbench.models.common.preprocessing import Preprocessor
 from mlbench.models.common.wrappers import unwrap
-from mlbench.results.model_file import MANIFEST, is_whole
+from mlbench.results.model_file import MANIFEST, is_whole, locate
 from mlbench.results.model_file.state import Decoder, Encoder
 from mlbench.results.model_file.trusted import check_sizes
 from mlbench.schema import UserError
@@ -44,7 +44,8 @@ def save_model(path: Path | str, pipeline: Pipeline, info: dict[str, Any]) -> No
 
 def load_model(path: Path | str) -> tuple[Pipeline, dict[str, Any]]:
     """The pipeline and the ``info`` that it was saved with. A file that is not sound raises UserError."""
-    with Path(path).open("rb") as file:
+    path = locate(path)
+    with path.open("rb") as file:
         manifest: dict[str, Any] = {}
         try:
             with zipfile.ZipFile(file) as archive:

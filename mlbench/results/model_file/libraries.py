@@ -30,7 +30,7 @@ def _imported(name: str) -> Any:
     try:
         return resolve_name(name)
     except ImportError as error:
-        raise ImportError(f"{error}. It comes with the extra: pip install 'mlbench[tabular]'") from error
+        raise ImportError(f"{error}. It comes with mlbench's extra [tabular]") from error
 
 
 def pack(name: str, model: Any) -> dict[str, Any]:

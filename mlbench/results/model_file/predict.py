@@ -15,12 +15,13 @@ from sklearn.pipeline import Pipeline
 from mlbench.cells.table import column_names
 from mlbench.cells.wording import counted, listing
 from mlbench.datasets.new_rows import NewRows, read_new_rows
-from mlbench.models.common.wrappers import unwrap
+from mlbench.models.common.wrappers import Calibrated, unwrap
 from mlbench.pictures.files import is_picture
 from mlbench.results.model_file.archive import load_model, save_model
 from mlbench.results.model_file.output import columns_to_csv
 from mlbench.schema import UserError
 
+BLOCK_ROWS = 32_768  # prepared at a time: as one-hot columns, a whole file may not fit in memory
 MANY_NEW_CLASSES = 20
 
 
@@ -51,17 +52,17 @@ def predict_file(
         rows = new_rows(data_file, pipeline, target=target or info.get("target"), **reading)
         notes = list(rows.notes)
         with _refusals(f"the model cannot take the rows of {data_file.name}"):
-            X = pipeline[:-1].transform(rows.X)
-            answers = _answers(pipeline[-1], X, probabilities, rule)
+            blocks = (rows.X[start : start + BLOCK_ROWS] for start in range(0, len(rows.X) or 1, BLOCK_ROWS))
+            parts = [_answers(pipeline, block, probabilities, rule) for block in blocks]
+        answers = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         if learn:
             known, y = _labels(rows, pipeline.classes_, data_file)
             with _refusals(f"the model cannot learn the rows of {data_file.name}"):
-                notes.append(_learn(pipeline[-1], X[known], y))
+                notes.append(_learn(pipeline[-1], pipeline[:-1].transform(rows.X)[known], y))
             if isinstance(rows.X, list):
                 reader = pipeline["pictures"]
                 reader.training_files = [*reader.training_files, *compress(rows.X, known)]
-        names = [*rows.others, *(name for name, _ in answers)]
-        columns = [*rows.others.values(), *(cells for _, cells in answers)]
+        names, columns = [*rows.others, *answers], [*rows.others.values(), *answers.values()]
         write(columns_to_csv(column_names(names, len(names)), columns))
         if learn and len(y):
             save_model(model_file, pipeline, info | {"learned_rows": info.get("learned_rows", 0) + len(y)})
@@ -124,22 +125,23 @@ def _positive_column(pipeline: Pipeline, info: dict[str, Any]) -> int:
 
 
 def _answers(
-    model: Any, X: Any, probabilities: bool, rule: tuple[int, float] | None
-) -> list[tuple[str, np.ndarray]]:
+    pipeline: Pipeline, X: Any, probabilities: bool, rule: tuple[int, float] | None
+) -> dict[str, np.ndarray]:
     """The output's new columns. ``rule`` is the positive class's index and the probability that it needs."""
-    if probabilities or rule:
-        shares = model.predict_proba(X)
+    X, model = pipeline[:-1].transform(X), pipeline[-1]
+    if not (probabilities or rule):
+        return {"predicted": np.ravel(model.predict(X))}
+    shares = model.predict_proba(X)
     if rule:
         positive, threshold = rule
-        labels = model.classes_[
-            np.where(shares[:, positive].astype(float) >= threshold, positive, 1 - positive)
-        ]
+        is_positive = shares[:, positive].astype(float) >= threshold
+        labels = model.classes_[np.where(is_positive, positive, 1 - positive)]
+    elif isinstance(model, Calibrated) and not model.own_labels:  # its predict would compute them again
+        labels = model.classes_[shares.argmax(axis=1)]
     else:
         labels = np.ravel(model.predict(X))
-    columns = [("predicted", labels)]
-    if probabilities:
-        columns += [(f"p_{label}", shares[:, i]) for i, label in enumerate(model.classes_.tolist())]
-    return columns
+    classes = model.classes_.tolist() if probabilities else []
+    return {"predicted": labels} | {f"p_{label}": shares[:, i] for i, label in enumerate(classes)}
 
 
 def _labels(rows: NewRows, classes: np.ndarray, path: Path) -> tuple[np.ndarray, np.ndarray]:

@@ -5,9 +5,13 @@ those estimators hold. Nothing in it runs text as code, or opens a file.
 """
 
 import io
+import sys
 import zipfile
+from functools import cache
+from importlib import import_module
 from typing import Any
 
+_TORCH_SHIM = "sklearn.externals.array_api_compat.torch"
 _DISTANCES = (
     "BrayCurtis Canberra Chebyshev Dice Euclidean Hamming Haversine Jaccard Mahalanobis Manhattan Minkowski "
     "RogersTanimoto RussellRao SEuclidean SokalMichener SokalSneath"
@@ -35,22 +39,29 @@ _BY_MODULE = {
 TRUSTED = [f"{module}.{name}" for module, names in _BY_MODULE.items() for name in names.split()]
 
 
-def dumps(value: Any) -> bytes:
-    import skops.io
+@cache
+def _skops() -> Any:
+    """``skops.io``. Its import walks through all of scikit-learn, where one package would load PyTorch."""
+    hidden = sys.modules.setdefault(_TORCH_SHIM, None) is None  # type: ignore[arg-type]
+    try:
+        return import_module("skops.io")
+    finally:
+        if hidden:
+            del sys.modules[_TORCH_SHIM]
 
-    return skops.io.dumps(value)
+
+def dumps(value: Any) -> bytes:
+    return _skops().dumps(value)
 
 
 def loads(data: bytes) -> Any:
-    import skops.io
-    from skops.io.exceptions import UntrustedTypesFoundException
-
+    skops = _skops()
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_sizes(archive, len(data))
     try:
-        return skops.io.loads(data, trusted=TRUSTED)
-    except UntrustedTypesFoundException:
-        names = [name for name in skops.io.get_untrusted_types(data=data) if name not in TRUSTED]
+        return skops.loads(data, trusted=TRUSTED)
+    except skops.exceptions.UntrustedTypesFoundException:
+        names = [name for name in skops.get_untrusted_types(data=data) if name not in TRUSTED]
         raise ValueError(
             f"{', '.join(names)} cannot be loaded without running code that the file names "
             "(docs/saved-models.md lists what can)"
