@@ -1,8 +1,6 @@
 """``mlbench choose`` beside FLAML and LazyPredict, scored on a quarter of the rows that no tool saw."""
 
 import json
-import subprocess
-import sys
 import time
 import warnings
 from collections import defaultdict
@@ -22,6 +20,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.metrics import accuracy_score, brier_score_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 
+from benchmarks.harness import command
 from benchmarks.timing import Score, outside
 from mlbench.results.model_file import load_model
 
@@ -43,26 +42,11 @@ def ours(frame: pd.DataFrame, budget: float) -> tuple[Any, dict[str, Any], float
     """The saved winner, the verdict, and the whole command's seconds."""
     with TemporaryDirectory() as folder:
         frame.to_csv(f"{folder}/table.csv", index=False)
-        command = [
-            sys.executable,
-            "-m",
-            "mlbench",
-            "choose",
-            "table.csv",
-            "--target",
-            "y",
-            "--budget",
-            str(budget),
-        ]
         start = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+        command(Path(folder), "choose", "table.csv", "--target", "y", "--budget", str(budget))
         seconds = time.perf_counter() - start
         results = Path(folder, "results")
-        return (
-            load_model(results / "model.mlbench")[0],
-            json.loads((results / "verdict.json").read_text()),
-            seconds,
-        )
+        return load_model(results)[0], json.loads((results / "verdict.json").read_text()), seconds
 
 
 def flaml(X: pd.DataFrame, y: pd.Series) -> Any:

@@ -1,17 +1,18 @@
 """``mlbench choose``: compare models on a table within a time budget, and save the best."""
 
 import argparse
+import shlex
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mlbench.config.groups import add_config_dir
 from mlbench.report.text import plain
 
 if TYPE_CHECKING:
-    from mlbench.selection.search import Request
+    from mlbench.selection.request import Request
 
 EPILOG = """\
 examples:
@@ -53,7 +54,8 @@ def main(args: argparse.Namespace) -> int:
         from mlbench.report.terminal import print_report
         from mlbench.results.store import Store
         from mlbench.runner.job import MODEL_FILE
-        from mlbench.selection.search import REPORT_FILE, search
+        from mlbench.selection.publish import REPORT_FILE
+        from mlbench.selection.search import search
 
         request = _request(args, start)
         with Display() as display:
@@ -62,39 +64,26 @@ def main(args: argparse.Namespace) -> int:
     print_report(answer.records, answer.store, answer.verdict.metric, verdict=answer.verdict)
     sys.stdout.flush()
     folder = Path(request.jobs[0].config["results_dir"])
-    model = (
-        f"The model was not saved: {answer.not_saved}"
-        if answer.not_saved
-        else f"Model: {folder / MODEL_FILE}"
-    )
-    print(plain(model), plain(f"Report: {folder / REPORT_FILE}"), sep="\n", file=sys.stderr)
+    lines = [f"Report: {folder / REPORT_FILE}"]
+    if answer.not_saved:
+        lines.append(f"The model was not saved: {answer.not_saved}")
+    else:
+        lines.append(f"Model: {folder / MODEL_FILE}")
+        lines.append(f"To use it: mlbench predict {shlex.quote(str(folder / MODEL_FILE))} NEW_DATA")
+    print(*map(plain, lines), sep="\n", file=sys.stderr)
     return int(bool(answer.not_saved))
 
 
 def _request(args: argparse.Namespace, start: float) -> "Request":
     from mlbench.config import overrides
     from mlbench.config.compose import composing
-    from mlbench.config.plan import Plan, make_plan
-    from mlbench.selection.request import checked_budget, default_features, jobs_of
-    from mlbench.selection.search import Request
+    from mlbench.selection.request import default_features, request_for
 
-    budget = checked_budget(args.budget)
-    values = {
-        "dataset": "images" if Path(args.file).expanduser().is_dir() else "file",
-        "dataset.path": args.file,
-    }
-    values |= default_features(args.file) | {"metric": args.metric, "results_dir": args.output}
+    kind = "images" if Path(args.file).expanduser().is_dir() else "file"
+    values = {"dataset": kind, "dataset.path": args.file, "metric": args.metric, "results_dir": args.output}
+    values |= default_features(args.file)
     with composing(args.config_dir) as composer:
         sweep = {key: [overrides.written(key, value)] for key, value in values.items() if value is not None}
         target = [] if args.target is None else [f"dataset.target={args.target}"]
         sweep |= overrides.parse([*target, *args.overrides], composer.folder)
-        given: dict[str, Any] = {
-            key: overrides.value_of(each[0].value) for key, each in sweep.items() if each[0].value
-        }
-
-        def plan(models: list[str] | None) -> Plan:
-            own = {key: each for key, each in sweep.items() if models != ["baseline"] or "model." not in key}
-            named = {"model": [overrides.Setting("model", name) for name in models]} if models else {}
-            return make_plan(composer, own | named, multirun=True)
-
-        return Request(jobs_of(plan, given), given, budget, start)
+        return request_for(composer, sweep, args.budget, start)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,6 @@ from mlbench.config.compose import Composer
 from mlbench.config.objects import Estimator, data_payload
 from mlbench.config.overrides import NAME_LIST_KEYS, Setting, Sweep, spread, written
 from mlbench.config.plan import make_plan
-from mlbench.runner.job import Job
 from mlbench.runner.sweep import Plan
 from mlbench.schema import UserError
 from mlbench.spelling import unknown
@@ -19,14 +17,19 @@ from mlbench.spelling import unknown
 LIST_KEYS = (*NAME_LIST_KEYS, "dataset.time", "dataset.image_shape", "model.meta.probes")
 
 
-def plan_call(
+def plan_call(composer: Composer, *arguments: Any, **named: Any) -> Plan:
+    """The arguments are those of ``sweep_of``."""
+    return make_plan(composer, sweep_of(composer, *arguments, **named), multirun=True)
+
+
+def sweep_of(
     composer: Composer,
     model: Any = None,
     dataset: Any = None,
     target: Any = None,
     overrides: Mapping[str, Any] | None = None,
     results_dir: str | os.PathLike[str] | None = None,
-) -> Plan:
+) -> Sweep:
     """An argument that is None leaves the config's default."""
     if not isinstance(overrides, Mapping | None) or not all(isinstance(key, str) for key in overrides or ()):
         raise UserError('overrides must be a dictionary such as {"dataset.folds": 5}')
@@ -48,9 +51,7 @@ def plan_call(
     for key, value in values.items():
         each = [value] if _is_one_list(key.lstrip("+"), value, composer, sweep) else _listed(key, value)
         sweep[key.lstrip("+~")] = [written(key, item) for item in each]
-    plan = make_plan(composer, sweep, multirun=True)
-    plan.jobs = _told_apart(plan.jobs)
-    return plan
+    return sweep
 
 
 def _listed(key: str, value: Any) -> list[Any]:
@@ -105,19 +106,3 @@ def _dataset(data: Any, config_dir: Path | None) -> Sweep:
         "dataset": [Setting("dataset", kind)],
         "dataset.path": [written("dataset.path", item) for item in items],
     }
-
-
-def _told_apart(jobs: list[Job]) -> list[Job]:
-    """Number the names of objects that differ in a way that their settings do not show."""
-    digests: dict[str, list[str]] = {}
-    found = []
-    for job in jobs:
-        if (model := job.case.model).payload:
-            alike = digests.setdefault(repr((model.name, model.params)), [])
-            if model.payload.digest not in alike:
-                alike.append(model.payload.digest)
-            if number := alike.index(model.payload.digest):
-                case = replace(job.case, model=replace(model, name=f"{model.name}_{number + 1}"))
-                job = Job.of(case, job.results_dir, job.config, job.resume, job.typed, job.origin)
-        found.append(job)
-    return found

@@ -55,9 +55,13 @@ def parse(arguments: Iterable[str], folder: Path | None = None) -> Sweep:
 
 
 def spread(sweep: Sweep) -> list[Settings]:
-    if (count := math.prod(map(len, sweep.values()))) > MAX_CASES:
-        raise UserError(f"the sweep has {count:,} cases or more; the limit is {MAX_CASES:,}")
+    check_count(math.prod(map(len, sweep.values())))
     return [dict(zip(sweep, settings, strict=True)) for settings in product(*sweep.values())]
+
+
+def check_count(cases: int) -> None:
+    if cases > MAX_CASES:
+        raise UserError(f"the sweep has {cases:,} cases or more; the limit is {MAX_CASES:,}")
 
 
 def swept_key(sweep: Sweep) -> str | None:

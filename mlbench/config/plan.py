@@ -60,7 +60,7 @@ def make_plan(composer: Composer, asked: Sweep, multirun: bool) -> Plan:
         plan.notes = suite.notes
         for name, own in suite.sweeps(composer, sweep).items():
             cases += [_in_suite(composed, suite.name, name) for composed in cases_of(own)]
-            _check_count(len(cases))
+            overrides.check_count(len(cases))
     if len({composed.results_dir for composed in cases}) > 1:
         raise UserError("all the cases of a sweep must have one results_dir")
     jobs: dict[str, Job] = {}
@@ -68,14 +68,25 @@ def make_plan(composer: Composer, asked: Sweep, multirun: bool) -> Plan:
         for job in _jobs(composed):
             if job.identity not in jobs or job.case.published:
                 jobs[job.identity] = job
-        _check_count(len(jobs))
-    plan.jobs = list(jobs.values())
+        overrides.check_count(len(jobs))
+    plan.jobs = _told_apart(list(jobs.values()))
     return plan
 
 
-def _check_count(count: int) -> None:
-    if count > overrides.MAX_CASES:
-        raise UserError(f"the sweep has {count:,} cases or more; the limit is {overrides.MAX_CASES:,}")
+def _told_apart(jobs: list[Job]) -> list[Job]:
+    """Number the names of objects that differ in a way that their settings do not show."""
+    digests: dict[str, list[str]] = {}
+    found = []
+    for job in jobs:
+        if (model := job.case.model).payload:
+            alike = digests.setdefault(repr((model.name, model.params)), [])
+            if model.payload.digest not in alike:
+                alike.append(model.payload.digest)
+            if number := alike.index(model.payload.digest):
+                case = replace(job.case, model=replace(model, name=f"{model.name}_{number + 1}"))
+                job = Job.of(case, job.results_dir, job.config, job.resume, job.typed, job.origin)
+        found.append(job)
+    return found
 
 
 def _in_suite(composed: Composed, suite: str, name: str) -> Composed:

@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
     from mlbench.report.interactive import Results
-    from mlbench.report.verdict import Verdict
-    from mlbench.runner.sweep import Plan
     from mlbench.schema import Result
 
 _log = logging.getLogger("mlbench")
@@ -74,28 +72,21 @@ def choose(
     """
     start = time.monotonic()
     with TemporaryDirectory(prefix="mlbench-") as scratch, Supervisor() as supervisor:
-        from mlbench.config.arguments import plan_call
+        from mlbench.config.arguments import sweep_of
         from mlbench.config.compose import composing
+        from mlbench.config.overrides import written
         from mlbench.report.interactive import Results
         from mlbench.results.store import Store
-        from mlbench.selection.request import checked_budget, default_features, jobs_of
-        from mlbench.selection.search import Request, search
+        from mlbench.selection.request import default_features, request_for
+        from mlbench.selection.search import search
 
-        seconds = checked_budget(budget)
-        named = {"model": model, "metric": metric, "results_dir": results_dir}
-        given = default_features(dataset) | dict(overrides or {})
-        given |= {key: value for key, value in named.items() if value is not None}
         with composing(config_dir) as composer:
-
-            def plan(models: list[str] | None) -> Plan:
-                values = {"results_dir": Path(scratch, "chosen")} | given
-                if models == ["baseline"]:
-                    values = {key: value for key, value in values.items() if "model." not in key}
-                return plan_call(
-                    composer, None, dataset, target, values | ({"model": models} if models else {})
-                )
-
-            request = Request(jobs_of(plan, given), given, seconds, start, wants_model=True)
+            sweep = sweep_of(composer, model, dataset, target, overrides, results_dir)
+            is_kept = "results_dir" in sweep
+            sweep |= {} if metric is None else {"metric": [written("metric", metric)]}
+            usual = default_features(dataset) | {"results_dir": str(Path(scratch, "chosen"))}
+            sweep = {key: [written(key, value)] for key, value in usual.items()} | sweep
+            request = request_for(composer, sweep, budget, start, wants_model=True)
         notes: list[str] = []
 
         def say(text: str) -> None:
@@ -103,13 +94,10 @@ def choose(
             _log.info("%s", text)
 
         answer = search(request, supervisor, Store(scratch), say)
-        if answer.not_saved and "results_dir" in given:
+        if answer.not_saved and is_kept:
             _log.warning("The chosen model was not saved: %s", answer.not_saved)
-        store = answer.store if "results_dir" in given else answer.store.in_memory()
-        return _choice(answer.model, answer.verdict, Results(answer.records, store, notes))
-
-
-def _choice(model: Pipeline, found: Verdict, results: Results) -> Choice:
+        store = answer.store if is_kept else answer.store.in_memory()
+    found, results = answer.verdict, Results(answer.records, store, notes)
     return Choice(
-        model, found.model, found.metric, found.score, found.baseline, found.tied, found.text, results
+        answer.model, found.model, found.metric, found.score, found.baseline, found.tied, found.text, results
     )

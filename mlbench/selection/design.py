@@ -5,8 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mlbench.datasets.splits import splitter_for
-from mlbench.runner.sources import source_of
 from mlbench.schema import Case
 
 FOLDS = 5
@@ -28,6 +26,7 @@ class Profile:
     shares: list[float]
     most_folds: int
     facts: dict[str, Any]
+    has_encoder: bool = False
 
 
 @dataclass(frozen=True)
@@ -40,23 +39,28 @@ class Rung:
 
 
 def profile(case: Case) -> Profile:
-    """Runs in a worker, which has the data."""
+    """Runs in a worker, which has the data and the libraries."""
+    from mlbench.datasets.splits import splitter_for
+    from mlbench.runner.frozen import is_frozen
+    from mlbench.runner.sources import source_of
+
     source = source_of(case)
     counts = np.sort(np.unique(source.y_train, return_counts=True)[1])[::-1]
     splitter = splitter_for(source, case.seed)
     # With two classes, a fold that lacked one would have no ROC AUC.
     folds = min(splitter.most_folds(splitter.all_rows()), max(2, counts[:2].min()))
     shares = (counts / counts.sum()).tolist()
-    columns = (
-        VECTOR_WIDTH if case.features and case.features.name == "pretrained" else source.X_train.shape[1]
-    )
-    return Profile(len(source.y_train), len(source.y_test), columns, shares, int(folds), source.facts)
+    has_encoder = is_frozen(case)
+    columns = VECTOR_WIDTH if has_encoder else source.X_train.shape[1]
+    rows = len(source.y_train), len(source.y_test)
+    return Profile(*rows, columns, shares, int(folds), source.facts, has_encoder)
 
 
 def encode_all(case: Case, threads: int) -> None:
     """Runs in a worker, and leaves a frozen encoder's vectors in its cache."""
     from mlbench.datasets.load import whole
     from mlbench.runner.frozen import encoded
+    from mlbench.runner.sources import source_of
 
     encoded(case, whole(source_of(case)), threads)
 

@@ -1,54 +1,29 @@
 """The steps of ``choose``: plan the comparison, race the models, then score, refit and deliver the winner."""
 
 import pickle
-import shutil
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from mlbench import atomic
 from mlbench.cells.wording import counted
-from mlbench.report import numbers, verdict
-from mlbench.report.render import render
-from mlbench.report.text import listed
+from mlbench.report import numbers
+from mlbench.report.text import lower
 from mlbench.report.verdict import Verdict
 from mlbench.results.metrics import METRICS
-from mlbench.results.rows import Group, rows
+from mlbench.results.rows import rows
 from mlbench.results.store import Store
-from mlbench.runner.job import MODEL_FILE, Job
+from mlbench.runner.job import Job
 from mlbench.runner.supervisor import Supervisor
 from mlbench.schema import Result, UserError
-from mlbench.selection import design, shortlist
+from mlbench.selection import design, shortlist, summary
 from mlbench.selection.candidate import Candidate
-from mlbench.selection.optimism import optimism
-from mlbench.selection.race import BEHIND, NO_TIME, TOO_SLOW, Race
+from mlbench.selection.publish import move_records, publish
+from mlbench.selection.race import NO_TIME, Race
 from mlbench.selection.refit import refit
+from mlbench.selection.request import Request
 
-REPORT_FILE = "report.html"
-LEFT_OUT = {
-    BEHIND: "Dropped early, as clearly behind",
-    TOO_SLOW: "Stopped, as too slow for the budget",
-    NO_TIME: "Not tried, for lack of time",
-}
 WEIGHTED_METRICS = ("balanced_accuracy", "macro_f1", "mcc")  # class weights may raise these
-
-
-@dataclass(frozen=True)
-class Request:
-    """``jobs`` has one for each model, then the baseline's. ``given`` are the keys that the user set.
-
-    The budget began at ``start``, on the monotonic clock.
-    """
-
-    jobs: list[Job]
-    given: Mapping[str, Any]
-    budget: float
-    start: float
-    wants_model: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,53 +39,59 @@ class Answer:
 
 def search(request: Request, supervisor: Supervisor, scratch: Store, say: Callable[[str], None]) -> Answer:
     """The race keeps its records in ``scratch``. Each model's best go to the jobs' folder at the end."""
-    *jobs, baseline = request.jobs
-    for note in supervisor.check(jobs if "model" in request.given else jobs[:1]):
+    first, store = request.jobs[0], request.jobs[0].store
+    for note in supervisor.check(request.jobs if request.names_models else [first]):
         say(note)
-    data = supervisor.call(design.profile, jobs[0].without_data().case, job=jobs[0])
-    metric, why = (jobs[0].case.metric, "") if "metric" in request.given else design.pick_metric(data)
-    rungs = design.rungs(data, jobs[0].case, request.budget)
-    deadline = request.start + request.budget + _encoding_seconds(jobs[0], data, supervisor, say)
+    data = supervisor.call(design.profile, first.without_data().case, job=first)
+    metric, why = (request.metric, "") if request.metric else design.pick_metric(data)
+    rungs = design.rungs(data, first.case, request.budget)
+    deadline = request.start + request.budget + _encoding_seconds(first, data, supervisor, say)
     race = Race(
         supervisor, scratch, rungs, data.rows + data.test_rows, request.budget, deadline, _progress(say)
     )
-    for job in jobs:
-        race.enter(_candidate(job, metric, "model" in request.given))
-    if not race.finishers():
-        reasons = "; ".join(f"{each.name} ({each.stopped})" for each in race.candidates)
-        raise UserError(f"no model gave a result: {reasons}")
-    if request.given.get("tune") is not False:
-        race.tune(_space)
-    if race.rows(race.scored(race.finishers()[0]))[0].beats_baseline is False:
-        race.enter(_candidate(baseline, metric, True), whatever_it_costs=True)
-    winner = race.finishers()[0]
+    if data.has_encoder and not request.names_models:  # trees are slow and weak on an encoder's vectors
+        jobs = sorted(request.jobs, key=lambda job: job.case.model.name in shortlist.TREES)
+        request = replace(request, jobs=jobs)
+    winner = _winner(race, request, metric)
 
     held_out = race.scored(winner) if race.cross_validates else [_test(race, winner)]
     job = winner.job(scratch.root, None, evaluate="test", fold=None)
-    calibrate = request.given.get("calibrate") is not False
-    arguments = job.without_data(), held_out, calibrate, request.wants_model
-    not_saved, pickled = supervisor.call(refit, *arguments, job=job)
+    arguments = job.without_data(), held_out, request.calibrate, request.wants_model
+    final = supervisor.call(refit, *arguments, job=job)
 
-    failures = [
-        each.records[-1] for each in race.candidates if each.records and each.records[-1].status != "ok"
-    ]
+    last = [each.records[-1] for each in race.candidates if each.records]
     compared = [record for each in race.finishers() for record in race.scored(each)]
-    store = jobs[0].store
-    records = _moved({r.id: r for r in (*compared, *failures, *held_out)}, scratch, store)
-    answer = _verdict(race, winner, rows(compared, store)[0], held_out, store)
-    method = [why, *_method(race, winner, held_out, data, calibrate)]
-    answer = replace(answer, text=f"{answer.text}\n\n{' '.join(filter(None, method))}")
-    _publish(answer, records, store, None if not_saved else held_out[-1])
-    return Answer(answer, records, store, pickle.loads(pickled) if pickled else None, not_saved)
+    failed = [record for record in last if record.status != "ok"]
+    records = move_records([*compared, *failed, *held_out], scratch, store)
+    verdict = summary.verdict_of(race, winner, rows(compared, store)[0], held_out, store)
+    method = [why, *summary.method(race, winner, held_out, data, request.calibrate)]
+    paragraphs = verdict.text, final.advice, " ".join(filter(None, method))
+    verdict = replace(verdict, text="\n\n".join(filter(None, paragraphs)))
+    publish(verdict, records, store, None if final.not_saved else held_out[-1])
+    return Answer(verdict, records, store, final.pickled and pickle.loads(final.pickled), final.not_saved)
+
+
+def _winner(race: Race, request: Request, metric: str) -> Candidate:
+    for job in request.jobs:
+        race.enter(_candidate(job, metric, request.names_models))
+    if not race.finishers():
+        reasons = "; ".join(f"{each.name} ({each.stopped})" for each in race.candidates)
+        raise UserError(f"no model gave a result: {reasons}")
+    if request.tune:
+        race.tune(_space)
+    if race.rows(race.scored(race.finishers()[0]))[0].beats_baseline is False:
+        race.enter(_candidate(request.baseline, metric, True), whatever_it_costs=True)
+    return race.finishers()[0]
 
 
 def _encoding_seconds(
     job: Job, data: design.Profile, supervisor: Supervisor, say: Callable[[str], None]
 ) -> float:
     """A pretrained encoder's work is done once, before the race and outside its budget."""
-    if not (job.case.features and job.case.features.name == "pretrained"):
+    if not data.has_encoder:
         return 0.0
-    say(f"Encoding {data.rows + data.test_rows:,} rows, unless they are cached. That is outside the budget.")
+    what = counted(data.rows + data.test_rows, "text" if data.facts.get("text") else "picture")
+    say(f"Encoding {what}, which may take minutes the first time. That is outside the budget.")
     start = time.monotonic()
     supervisor.call(design.encode_all, job.without_data().case, job.threads, job=job)
     return time.monotonic() - start
@@ -142,8 +123,11 @@ def _space(candidate: Candidate) -> dict[str, list[Any]]:
 
 def _progress(say: Callable[[str], None]) -> Callable[[Candidate], None]:
     def report(candidate: Candidate) -> None:
-        outcome = candidate.stopped or numbers.format_of(candidate.base.case.metric)(candidate.score)
-        say(f"{candidate.label}: {outcome}")
+        metric = METRICS[candidate.base.case.metric]
+        if not candidate.stopped:
+            say(f"{candidate.label}: {lower(metric.title)} {numbers.format_of(metric.name)(candidate.score)}")
+        elif candidate.stopped != NO_TIME:  # the verdict lists those
+            say(f"{candidate.label}: {candidate.stopped}")
 
     return report
 
@@ -161,62 +145,3 @@ def _test(race: Race, winner: Candidate) -> Result:
             f"{winner.label} won on the validation rows, but failed on the test rows: {record.error}"
         )
     return record
-
-
-def _verdict(race: Race, winner: Candidate, group: Group, held_out: list[Result], store: Store) -> Verdict:
-    row = next(row for row in group.rows if row.record.id in {record.id for record in winner.records})
-    if not race.cross_validates:
-        return verdict.verdict(group, row, tested=rows(held_out, store)[0])
-    metric = METRICS[row.metric]
-    merits = np.full((len(race.candidates), len(race.rungs)), np.nan)
-    for i, candidate in enumerate(race.candidates):
-        for fold, record in enumerate(candidate.records):
-            merits[i, fold] = metric.sign * record.metrics.get(metric.name, np.nan)
-    luck = 0.0 if winner.name == "baseline" else optimism(merits, race.candidates.index(winner))
-    return verdict.verdict(group, row, float(np.clip((row.score or 0) - metric.sign * luck, *metric.bounds)))
-
-
-def _method(
-    race: Race, winner: Candidate, held_out: list[Result], data: design.Profile, calibrate: bool
-) -> Iterator[str]:
-    tried = [each for each in race.candidates if each.seconds]
-    what = f"{counted(len(tried), 'setting')} of {counted(len({each.name for each in tried}), 'model')}"
-    unit = "time" if data.facts.get("time") else data.facts.get("group")
-    by = f" by {unit}" if unit else ""
-    if not race.cross_validates:
-        yield f"The search tried {what} on {winner.records[-1].n_test:,} validation rows held out{by}."
-        yield f"The score above is from {held_out[0].n_test:,} test rows that played no part in the choice."
-    else:
-        yield f"The search tried {what} on {len(race.rungs)} folds{by}."
-        if len(tried) > 1:
-            raw = numbers.format_of(winner.base.case.metric)(winner.score)
-            yield f"The winner scored {raw} there; the score above allows for the luck of picking the best."
-    finished = {each.name for each in race.finishers()}
-    for reason, words in LEFT_OUT.items():
-        if names := {each.name: None for each in race.candidates if each.stopped == reason}.keys() - finished:
-            yield f"{words}: {listed(sorted(names))}."
-    is_calibrated = calibrate and "brier" in held_out[0].metrics
-    calibrated = ", and calibrated on the held-out predictions" if is_calibrated else ""
-    yield f"The chosen model was refitted on all {race.all_rows:,} rows{calibrated}."
-    if (seconds := race.budget + time.monotonic() - race.deadline) > 1.2 * race.budget:
-        yield f"This took {numbers.seconds(seconds)}: the budget was too small for this data and machine."
-
-
-def _moved(records: dict[str, Result], scratch: Store, store: Store) -> list[Result]:
-    store.runs.mkdir(parents=True, exist_ok=True)
-    for id in records:  # under a hidden name first, as the scratch folder may be on another disk
-        Path(shutil.move(scratch.folder(id), store.root / f".{id}")).rename(store.folder(id))
-    store.heal_csv(store.read()[0])
-    return list(records.values())
-
-
-def _publish(answer: Verdict, records: list[Result], store: Store, with_model: Result | None) -> None:
-    page = render(records, store, "html", verdict=answer)
-    if with_model:
-        saved = store.folder(with_model.id) / MODEL_FILE
-        with saved.open("rb") as model, atomic.replacing(store.root / MODEL_FILE) as copy:
-            shutil.copyfileobj(model, copy)
-    else:  # or an earlier winner, which stays in its run's folder, would pass for this one
-        (store.root / MODEL_FILE).unlink(missing_ok=True)
-    atomic.write(store.root / REPORT_FILE, page)
-    verdict.save(answer, store)

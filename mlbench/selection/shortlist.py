@@ -23,6 +23,7 @@ class Entry:
 
 
 BOOSTED = ("lightgbm", "boosting")
+TREES = ("tree", *BOOSTED, "forest", "xgboost", "catboost", "ebm")
 SHORTLIST = (
     Entry("logistic", space={"C": [0.003, 0.03, 0.2, 1.0, 10.0, 100.0]}),
     Entry("bayes"),

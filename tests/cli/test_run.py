@@ -285,7 +285,7 @@ def test_progress_and_saved_models_name_their_case(cli, records):
 
 def test_the_code_version_covers_all_that_reads_data_or_measures():
     covered = {file for pattern in provenance.MEASURING_CODE for file in provenance.PACKAGE.glob(pattern)}
-    for room in ("datasets", "models", "runner"):
+    for room in ("cells", "datasets", "models", "pictures", "runner"):
         assert set((provenance.PACKAGE / room).rglob("*.py")) <= covered
 
 

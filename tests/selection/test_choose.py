@@ -15,6 +15,7 @@ from mlbench.results.model_file import load_model
 from mlbench.schema import Case, Component, UserError
 from mlbench.selection import design
 from mlbench.selection.optimism import optimism
+from mlbench.selection.threshold import threshold_advice
 
 QUICK = "hardware.threads=1", "--budget", "600"  # a budget that a busy machine cannot use up
 
@@ -59,6 +60,30 @@ def test_from_a_table_to_a_calibrated_model_and_its_report(choose, records):
     assert "The best model is logistic" in Path("results/report.html").read_text()
 
 
+def test_the_verdict_names_a_threshold_that_finds_more_of_a_rare_class(choose, cli):
+    def rare(rows, seed):
+        frame = customers(rows, seed)
+        leaves = np.random.default_rng(seed + 9).random(rows) < expit(frame.charges - 2.5)
+        return frame.assign(churn=np.where(leaves, "yes", "no"))
+
+    text = choose(rare(3000, 0), "model=logistic", "model.C=2", "tune=false")[0]["text"]
+    said = re.search(r"only (\d+)% .*--threshold ([\d.]+)` it finds (\d+)%, and (\d+)%", text)
+    before, threshold, after, precision = map(float, said.groups())
+    (new := rare(20_000, 1)).to_csv("new.csv", index=False)
+    for options, recall in (((), before), (("--threshold", threshold), after)):
+        assert cli("predict", "results", "new.csv", "-o", "out.csv", *options)[0] == 0
+        flagged = pd.read_csv("out.csv").predicted == "yes"
+        assert 100 * flagged[new.churn == "yes"].mean() == pytest.approx(recall, abs=6)
+    assert 100 * (new.churn[flagged] == "yes").mean() == pytest.approx(precision, abs=4)
+
+
+@pytest.mark.parametrize("share", [0.05, 0.5])
+def test_no_threshold_is_advised_where_it_would_gain_little(share):
+    is_positive = np.arange(100) < 100 * share
+    assert threshold_advice(np.where(is_positive, 0.9, 0.01), is_positive, "yes") == ""
+    assert threshold_advice(np.full(100, share), is_positive, "yes") == ""
+
+
 def test_an_earlier_winner_stays_in_its_runs_folder(choose):
     choose(customers(100), "model=logistic", "tune=false")
     first = Path("results/model.mlbench").read_bytes()
@@ -97,25 +122,22 @@ def test_a_model_that_would_not_finish_is_stopped(cli, toys, tmp_path):
         "class Slow(GaussianNB):\n    def fit(self, X, y):\n        time.sleep(600)\n"
     )
     Path("my/model/slow.yaml").write_text("_target_: slow.Slow")
-    arguments = (
-        "--target",
-        "churn",
-        "--budget",
-        "8",
-        "--config-dir",
-        "my",
-        "model=logistic,slow",
-        "tune=false",
-    )
-    assert cli("choose", "table.csv", *arguments)[0] == 0
+    arguments = "--target churn --budget 6 --config-dir my model=bayes,slow tune=false hardware.threads=1"
+    assert cli("choose", "table.csv", *arguments.split())[0] == 0
     text = json.loads(Path("results/verdict.json").read_text())["text"]
     assert re.search(r"(too slow for the budget|lack of time): slow", text)  # whichever the machine allows
 
 
-def test_python_takes_a_frame_and_objects_and_leaves_nothing(tmp_path, monkeypatch):
+def test_python_takes_a_frame_and_objects_and_leaves_nothing(tmp_path, monkeypatch, in_process):
     monkeypatch.chdir(tmp_path)
     frame = customers(300)
-    best = mlbench.choose(frame, "churn", budget=600, model=[LogisticRegression(), "baseline"])
+    best = mlbench.choose(
+        frame,
+        "churn",
+        budget=600,
+        model=[LogisticRegression(), "baseline"],
+        overrides={"hardware.threads": 1},
+    )
     assert (best.name, best.metric) == ("LogisticRegression", "roc_auc") and not os.listdir()  # noqa: PTH208
     assert best.model.predict_proba(frame.head()).shape == (5, 2) and best.table().model[0] == best.name
     with pytest.raises(UserError, match="budget must be"):
@@ -130,6 +152,7 @@ def test_python_takes_a_frame_and_objects_and_leaves_nothing(tmp_path, monkeypat
         (["--target", "churn", "--budget", "nan"], "budget must be"),
         (["--target", "churn", "protocol=few_shot"], "settles protocol"),
         (["--target", "churn", "seed=0,1"], "sweep only the models"),
+        (["--target", "churn", "model.C=3"], "name it too, with model=NAME"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(cli, in_process, arguments, words):
