@@ -64,20 +64,14 @@ class CNN(ImageNetwork):
         n_jobs: int | None = -1,
         device: str = "cpu",
     ) -> None:
+        super().__init__(epochs, min_steps, batch_size, learning_rate, random_state, n_jobs, device)
         self.image_shape = image_shape
-        self.epochs = epochs
-        self.min_steps = min_steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.device = device
 
     def _new_module(self) -> nn.Module:
         return CNNModule(*self._size(), len(self.classes_))
 
     def _seed(self, module: Any, seed: int) -> None:
-        module.generator = torch.Generator(self.device).manual_seed(seed)
+        module.generator = torch.Generator(module.output.weight.device).manual_seed(seed)
 
     def _work_per_row(self) -> int:
         height, width, _ = self._size()

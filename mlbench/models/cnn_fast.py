@@ -74,15 +74,9 @@ class FastCNN(ImageNetwork):
         n_jobs: int | None = -1,
         device: str = "cpu",
     ) -> None:
+        super().__init__(epochs, min_steps, batch_size, learning_rate, random_state, n_jobs, device)
         self.image_shape = image_shape
-        self.epochs = epochs
-        self.min_steps = min_steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
         self.precision = precision
-        self.random_state = random_state
-        self.n_jobs = n_jobs
-        self.device = device
 
     def check_params(self) -> None:
         super().check_params()

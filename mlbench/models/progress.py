@@ -1,4 +1,4 @@
-"""Lets a long fit say how far it is, without knowing who listens."""
+"""Progress reports from a long fit to whoever displays them."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -26,6 +26,6 @@ def listen(listener: Listener) -> Iterator[None]:
 
 
 def part(start: float, end: float) -> AbstractContextManager[None]:
-    """Pass on progress from within as the stretch from ``start`` to ``end`` of the whole."""
+    """Map the progress reported within the block onto the range ``start`` to ``end`` of the whole."""
     outer = _listener.get() or (lambda done: None)
     return listen(lambda done: outer(start + done * (end - start)))

@@ -29,8 +29,9 @@ def is_frozen(case: Case) -> bool:
 def encoded(
     case: Case, data: Dataset, threads: int, watcher: Watcher = lambda stage, fraction: None
 ) -> Trial:
-    """The case's trial. With a frozen encoder its pictures have become vectors, or its texts are about to."""
-    trial, from_files = Trial(case, data, threads, watcher), hasattr(data, "files")
+    """The case's trial. A frozen encoder replaces its pictures by vectors, or preloads its texts' vectors."""
+    trial = Trial(case, data, threads, watcher)
+    from_files = hasattr(data, "files")
     if not (from_files or is_frozen(case)):
         return trial
     from mlbench.models.common.pictures import PictureReader, as_pictures
@@ -65,7 +66,7 @@ def encoded(
 
 
 def with_reader(trial: Trial, pipeline: Pipeline, learned: np.ndarray | None = None) -> Pipeline:
-    """The pipeline as a user needs it, taking picture files. It saw the rows ``learned``, or else all."""
+    """Add the step that reads picture files. ``learned`` are the training rows used, if not all."""
     if trial.reader is None:
         return pipeline
     ids = trial.data.train_ids

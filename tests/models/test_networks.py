@@ -178,11 +178,14 @@ def test_divergence_is_an_error():
         MLP(8, min_steps=20, learning_rate=1e30).fit(X, Y)
 
 
-def test_without_a_gpu_it_refuses_to_train_there_but_still_predicts(fitted, monkeypatch):
+def test_without_a_gpu_it_refuses_to_fit_there_but_a_fitted_model_moves_to_the_cpu(fitted, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     moved = pickle.loads(pickle.dumps(fitted))
     moved.device = network_of(moved).device = "cuda"
     assert np.array_equal(moved.predict(X), fitted.predict(X))
+    stayed = pickle.loads(pickle.dumps(fitted))
+    after = [model.partial_fit(X[:20], Y[:20]).predict_proba(X[:20]) for model in (moved, stayed)]
+    assert np.array_equal(*after)
     with pytest.raises(UserError, match="no CUDA GPU"):
         moved.fit(X, Y)
 

@@ -11,7 +11,8 @@ import pytest
 transformers = pytest.importorskip("transformers")
 torch = pytest.importorskip("torch")
 
-from mlbench.models.pretrained import PretrainedFeatures, hub, network  # noqa: E402
+from mlbench.models.pretrained import PretrainedFeatures, hub  # noqa: E402
+from mlbench.models.pretrained.encoder import Encoder  # noqa: E402
 from mlbench.pictures.files import file_digest, pictures_under  # noqa: E402
 from mlbench.results.model_file import load_model  # noqa: E402
 from mlbench.runner import frozen  # noqa: E402
@@ -130,7 +131,7 @@ def test_a_folder_needs_safetensors_runs_no_code_and_is_known_by_its_content(tmp
     with pytest.raises(UserError, match="has changed"):
         encoder.encode(files, [b"new", b"keys"])
     with pytest.raises(UserError, match="cannot be loaded"):
-        network.Network(folder, None, "float32", "cpu")
+        Encoder(folder, None, "float32", "cpu")
     assert not marker.exists()
     Path(folder, "model.safetensors").rename(folder / "pytorch_model.bin")
     with pytest.raises(UserError, match=r"no model\.safetensors"):

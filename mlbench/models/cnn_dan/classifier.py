@@ -1,4 +1,4 @@
-"""A CNN that names a training image for each answer: our reconstruction of the Deep Attribution Network."""
+"""The estimator: a CNN backbone, a PCA of its feature maps, and the index head."""
 
 import time
 from collections.abc import Callable
@@ -47,7 +47,7 @@ class AttributionCNN(Classifier):
     ----------
     network_ : the fitted backbone.
     centre_, projection_ : take its pooled feature maps to the embedding.
-    head_, row_classes_ : for each training row, its unit vector and its place in ``classes_``.
+    head_, row_classes_ : for each training row, its unit vector and its class's index in ``classes_``.
     """
 
     row_classes_: np.ndarray
@@ -85,7 +85,7 @@ class AttributionCNN(Classifier):
         return self._learn(rows, labels, lambda: self.network_.fit(rows, labels))
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Go on training the CNN on these rows alone, and add them to the head.
+        """Continue training the CNN on these rows alone, and add them to the head.
 
         Earlier rows keep their vectors, which fit the CNN less well as it moves on.
         """
@@ -110,7 +110,7 @@ class AttributionCNN(Classifier):
         return self._retrieve(self._embed(rows), self.network_.outputs(rows).argmax(axis=1))[0]
 
     def implied_labels(self, X: ArrayLike) -> np.ndarray:
-        """The class of the head's best training row of any class: its answer without the CNN's to go by."""
+        """The class of the head's best training row of any class: its answer without the CNN."""
         embeddings = self._embed(self._test_rows(X))
         with running_on(CPU, self.network_._threads(len(embeddings))):
             return self.classes_[self.row_classes_[best_rows(self.head_, embeddings)[0]]]
@@ -121,17 +121,14 @@ class AttributionCNN(Classifier):
         embeddings = self._embed(rows)
         choices = np.argsort(-self.network_.outputs(rows), axis=1, kind="stable")[:, :2]
         labels = self.classes_.tolist()
-        references = [
-            [
-                Reference("training row", row, labels[self.row_classes_[row]], "similarity", score, (row,))
-                if row >= 0
-                else None
-                for row, score in zip(
-                    *(part.tolist() for part in self._retrieve(embeddings, choice)), strict=True
-                )
-            ]
-            for choice in choices.T
-        ]
+
+        def reference(row: int, score: float) -> Reference | None:
+            if row < 0:
+                return None
+            label = labels[self.row_classes_[row]]
+            return Reference("training row", int(row), label, "similarity", float(score), (int(row),))
+
+        references = [map(reference, *self._retrieve(embeddings, choice)) for choice in choices.T]
         return [
             Explanation(labels[first], *found)
             for first, *found in zip(choices[:, 0], *references, strict=True)
@@ -153,8 +150,8 @@ class AttributionCNN(Classifier):
             raise ValueError("the backbone must have the model's features and classes")
         centre = check_array(self, "centre_", "f", self._features(np.zeros((1, n_features))).shape[1:])
         projection = check_array(self, "projection_", "f", (len(centre), None))
-        places = check_array(self, "row_classes_", "i", (None,), 0, n_classes - 1)
-        check_array(self, "head_", "f", (len(places), projection.shape[1]))
+        codes = check_array(self, "row_classes_", "i", (None,), 0, n_classes - 1)
+        check_array(self, "head_", "f", (len(codes), projection.shape[1]))
 
     def _new_network(self) -> CNN | FastCNN:
         network = BACKBONES[self.backbone](
@@ -196,20 +193,20 @@ class AttributionCNN(Classifier):
         self.details_ = {"cnn_seconds": 0.0, "attribution_seconds": 0.0}
 
     def _extend_head(
-        self, embeddings: np.ndarray, places: np.ndarray, random: np.random.RandomState
+        self, embeddings: np.ndarray, codes: np.ndarray, random: np.random.RandomState
     ) -> dict[str, list[float]]:
         """Train a vector for each new row, class by class. Returns the curve over all of them."""
-        device = torch.device(self.device)
+        device = self.network_._device()
         head = np.empty_like(embeddings)
         curves: list[dict[str, list[float]]] = []
         sizes: list[int] = []
-        for place in np.unique(places):
-            members = random.permutation(np.flatnonzero(places == place))
+        for code in np.unique(codes):
+            members = random.permutation(np.flatnonzero(codes == code))
             for group in np.array_split(members, count_batches(len(members), MAX_SOFTMAX_ROWS)):
                 done = sum(sizes)
                 with (
                     running_on(device, self.network_._threads(len(group))),
-                    progress.part(done / len(places), (done + len(group)) / len(places)),
+                    progress.part(done / len(codes), (done + len(group)) / len(codes)),
                 ):
                     vectors, curve = train_head(
                         as_tensor(embeddings[group], device), self.head_epochs, random
@@ -218,7 +215,7 @@ class AttributionCNN(Classifier):
                 curves.append(curve)
                 sizes.append(len(group))
         self.head_ = np.concatenate([self.head_, head])
-        self.row_classes_ = np.concatenate([self.row_classes_, places])
+        self.row_classes_ = np.concatenate([self.row_classes_, codes])
         return {
             name: np.average([c[name] for c in curves], axis=0, weights=sizes).tolist() for name in curves[0]
         }
@@ -232,16 +229,16 @@ class AttributionCNN(Classifier):
         return self.network_._apply(self._pooled, rows)
 
     def _embed(self, rows: np.ndarray) -> np.ndarray:
-        device = self.network_._prediction_device()
+        device = self.network_._device()
         centre, projection = as_tensor(self.centre_, device), as_tensor(self.projection_, device)
         return self.network_._apply(lambda x: normalize((self._pooled(x) - centre) @ projection), rows)
 
-    def _retrieve(self, embeddings: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each embedding's best training row within the class at its place, and that row's score."""
-        found, scores = np.full(len(places), -1), np.zeros(len(places))
-        with running_on(CPU, self.network_._threads(len(places))):
-            for place in np.intersect1d(places, self.row_classes_):
-                members, asking = np.flatnonzero(self.row_classes_ == place), places == place
-                best, scores[asking] = best_rows(self.head_[members], embeddings[asking])
-                found[asking] = members[best]
+    def _retrieve(self, embeddings: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each embedding's best training row within the class that has its code, and that row's score."""
+        found, scores = np.full(len(codes), -1), np.zeros(len(codes))
+        with running_on(CPU, self.network_._threads(len(codes))):
+            for code in np.intersect1d(codes, self.row_classes_):
+                members, queries = np.flatnonzero(self.row_classes_ == code), codes == code
+                best, scores[queries] = best_rows(self.head_[members], embeddings[queries])
+                found[queries] = members[best]
         return found, scores

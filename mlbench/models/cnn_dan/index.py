@@ -8,11 +8,11 @@ from torch.optim import AdamW
 
 from mlbench.models.neural.training import has_native_bfloat16, one_cycle, train
 
-SHARPNESS = 40.0  # cosines times this are the softmax's inputs
+LOGIT_SCALE = 40.0  # the inverse of the softmax's temperature
 BATCH_SIZE = 512
 PEAK_RATE = 0.001
-MOST_BLENDED = 0.5  # of another row in a query; beyond a half, the other row would be the right answer
-MOST_SCORES = 4_000_000  # held at once
+MAX_MIXUP = 0.5  # another row's share of a query; above a half, that row would be the right answer
+MAX_SCORES = 4_000_000  # held at once
 
 
 def pca(centred: Tensor, size: int, random: np.random.RandomState) -> Tensor:
@@ -39,9 +39,9 @@ def train_head(
 
     def forward(batch: np.ndarray) -> Tensor:
         others = random.randint(n_rows, size=len(batch))
-        shares = torch.from_numpy(random.uniform(0, MOST_BLENDED, (len(batch), 1))).float().to(device)
+        shares = torch.from_numpy(random.uniform(0, MAX_MIXUP, (len(batch), 1))).float().to(device)
         queries = normalize(embeddings[batch].lerp(embeddings[others], shares))
-        return (SHARPNESS * queries) @ normalize(head).T
+        return (LOGIT_SCALE * queries) @ normalize(head).T
 
     curve = train(
         [AdamW([head], betas=(0.9, 0.99), weight_decay=0.0, fused=True)],
@@ -59,6 +59,6 @@ def train_head(
 def best_rows(head: np.ndarray, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each query, the head's highest-scoring row and that score."""
     vectors = torch.from_numpy(head).float()
-    pieces = torch.from_numpy(queries).split(1 + MOST_SCORES // len(head))
-    scores, places = zip(*((block @ vectors.T).max(dim=1) for block in pieces), strict=True)
-    return torch.cat(places).numpy(), torch.cat(scores).numpy()
+    pieces = torch.from_numpy(queries).split(1 + MAX_SCORES // len(head))
+    scores, rows = zip(*((block @ vectors.T).max(dim=1) for block in pieces), strict=True)
+    return torch.cat(rows).numpy(), torch.cat(scores).numpy()

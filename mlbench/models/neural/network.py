@@ -1,4 +1,4 @@
-"""What the torch classifiers share: scaling, fitting, going on, predicting, and their stored state."""
+"""What the torch classifiers share: scaling, fitting, predicting, and their stored state."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -19,7 +19,8 @@ from mlbench.models.common.state import Derives, check_array, check_sizes
 from mlbench.models.common.threads import blocks
 from mlbench.models.neural import training
 
-BLOCK_VALUES = 100_000  # input values predicted at once, so that the activations stay in the cache
+# The most input values and rows predicted at once: a CPU's activations stay in its cache, a GPU is kept busy.
+BLOCK_LIMITS = {"cpu": (100_000, 256), "cuda": (800_000, 4096)}
 THREADED_WORK = 20_000_000  # multiplications in a batch, below which a second thread only waits
 
 
@@ -30,20 +31,30 @@ class Network(Derives, Classifier, ABC):
     ``output``, and it receives ``(row - offset_) / scale_``. torch's global random state is never used.
     """
 
-    epochs: int
-    min_steps: int
-    batch_size: int
-    learning_rate: float
-    random_state: int | np.random.RandomState | None
-    n_jobs: int | None
-    device: str
-
     weights_: dict[str, np.ndarray]
     offset_: np.ndarray
     scale_: np.ndarray
     n_epochs_: int
     _trainer: tuple[torch.device, nn.Module, list[Optimizer]]  # kept for partial_fit
     details_: dict[str, Any]
+
+    def __init__(
+        self,
+        epochs: int,
+        min_steps: int,
+        batch_size: int,
+        learning_rate: float,
+        random_state: int | np.random.RandomState | None,
+        n_jobs: int | None,
+        device: str,
+    ) -> None:
+        self.epochs = epochs
+        self.min_steps = min_steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.device = device
 
     @abstractmethod
     def _new_module(self) -> nn.Module:
@@ -92,7 +103,7 @@ class Network(Derives, Classifier, ABC):
         return self._learn(X, y, None, self.min_steps)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        """Go on training: the whole schedule of ``epochs`` passes, over these rows alone.
+        """Continue training: the whole schedule of ``epochs`` passes, over these rows alone.
 
         The first batch fixes the input scale. A class that was not in ``classes`` gets a new output.
         """
@@ -135,8 +146,8 @@ class Network(Derives, Classifier, ABC):
 
     def _learn(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, min_steps: int) -> Self:
         self.check_params()
-        device = training.training_device(self.device)
         is_new = not hasattr(self, "weights_")
+        device = training.required_device(self.device) if is_new else self._device()
         rows, labels = self._training_rows(X, y, reset=is_new)
         if is_new:
             self.offset_, self.scale_ = self._measure_scale(rows)
@@ -178,7 +189,7 @@ class Network(Derives, Classifier, ABC):
         return self
 
     def _make_weights(self, random: np.random.RandomState, earlier: np.ndarray | None) -> None:
-        """Draw weights as torch's layers do. Given ``earlier`` classes' places, keep what is learned."""
+        """Draw weights as torch's layers do. ``earlier`` are the new indices of the classes to keep."""
         shapes = self._shapes()
         weights = {}
         for name, shape in shapes.items():
@@ -209,7 +220,7 @@ class Network(Derives, Classifier, ABC):
         return module
 
     def _derive(self) -> nn.Module:
-        return self._module(self._prediction_device()).eval()
+        return self._module(self._device()).eval()
 
     def _threads(self, n_rows: int) -> int:
         return count_threads(self.n_jobs) if n_rows * self._work_per_row() > THREADED_WORK else 1
@@ -227,15 +238,16 @@ class Network(Derives, Classifier, ABC):
 
         return scaled
 
-    def _prediction_device(self) -> torch.device:
-        """Where it was trained, or the CPU for a model that has moved to a machine without a GPU."""
+    def _device(self) -> torch.device:
+        """Where a fitted model runs: its ``device``, or the CPU once it is on a machine without a GPU."""
         return torch.device("cuda" if self.device == "cuda" and torch.cuda.is_available() else "cpu")
 
     def _apply(self, function: Callable[[Tensor], Tensor], rows: np.ndarray) -> np.ndarray:
         """``function`` of the scaled rows, a block at a time."""
         device = self._ready().output.weight.device
         scaled = self._scaler(rows.dtype, device)
-        size = min(max(BLOCK_VALUES // rows.shape[1], 16), 256)
+        most_values, most_rows = BLOCK_LIMITS[device.type]
+        size = min(max(most_values // rows.shape[1], 16), most_rows)
         with training.running_on(device, self._threads(min(len(rows), size))), torch.inference_mode():
             return torch.cat([function(scaled(block)) for block in blocks(rows, size)]).cpu().numpy()
 

@@ -79,7 +79,7 @@ def has_native_bfloat16(device: torch.device) -> bool:
     )
 
 
-def training_device(name: str) -> torch.device:
+def required_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise UserError("device is cuda, but torch finds no CUDA GPU here")
     return torch.device(name)
@@ -87,7 +87,7 @@ def training_device(name: str) -> torch.device:
 
 @contextmanager
 def running_on(device: torch.device, threads: int) -> Iterator[None]:
-    """Run torch on ``threads`` threads, with repeatable float32 GPU convolutions, and then put it back."""
+    """Run torch on ``threads`` threads, with repeatable float32 GPU convolutions, within the block."""
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     keep_freed_memory()

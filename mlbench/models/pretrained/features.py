@@ -16,16 +16,15 @@ from mlbench.models.common.base import check_choice, check_number, count_threads
 from mlbench.pictures import decode
 from mlbench.schema import UserError
 
-if not find_spec(
-    "transformers"
-):  # it is imported only when something is to be encoded, as that takes seconds
+# Importing transformers takes seconds, so that is left until something is to be encoded.
+if not find_spec("transformers"):
     raise ModuleNotFoundError("No module named 'transformers'", name="transformers")
 
 from mlbench.models.pretrained import hub
 
 DEFAULTS = {"pictures": "facebook/dinov2-small", "texts": "sentence-transformers/all-MiniLM-L6-v2"}
-BATCHES = {"pictures": 16, "texts": 64}
-BATCHES_A_WRITE = 8
+BATCH_SIZES = {"pictures": 16, "texts": 64}
+BATCHES_PER_WRITE = 8
 
 # The texts that a case has read from the cache before its timers start.
 _preloaded: dict[tuple[Path, str], np.ndarray] = {}
@@ -34,7 +33,7 @@ _preloaded: dict[tuple[Path, str], np.ndarray] = {}
 class PretrainedFeatures(BaseEstimator):
     """An encoder by its Hugging Face ``name``, or from a folder. Its vectors are float32, of length 1.
 
-    It learns nothing. ``select`` settles which encoder it is, and a saved one keeps that name and revision.
+    It learns nothing. ``select`` resolves the name and the revision, and a saved model keeps both.
     """
 
     is_frozen = True
@@ -86,22 +85,21 @@ class PretrainedFeatures(BaseEstimator):
 
     def fill_cache(self, items: Sequence[Any], keys: Sequence[bytes]) -> None:
         """Encode the items that the cache lacks, and store each with its share of its batch's time."""
-        cache, size = self.cache, BATCHES[self.kind_]
+        cache, size = self.cache, BATCH_SIZES[self.kind_]
         if not cache.missing(keys):
             return
-        from mlbench.models.pretrained import network
+        from mlbench.models.pretrained import encoder
 
         with cache.filling():
             missing = cache.missing(keys)
-            needed = list(
-                {key: item for key, item in zip(keys, items, strict=True) if key in missing}.items()
-            )
-            if not needed:
+            if not missing:  # another process has encoded them meanwhile
                 return
+            by_key = dict(zip(keys, items, strict=True))
+            needed = [(key, item) for key, item in by_key.items() if key in missing]
             if self.kind_ == "texts":  # so that a batch needs little padding
                 needed.sort(key=lambda pair: len(pair[1]))
             folder, _ = hub.locate(self.name_, self.revision_)
-            encode = getattr(network.load(folder, self.size, self.precision, self.device), self.kind_)
+            encode = getattr(encoder.load(folder, self.size, self.precision, self.device), self.kind_)
             done: list[tuple[bytes, bytes, float]] = []
             for first in range(0, len(needed), size):
                 batch_keys, batch = zip(*needed[first : first + size], strict=True)
@@ -109,7 +107,7 @@ class PretrainedFeatures(BaseEstimator):
                 vectors = encode(batch, count_threads(self.n_jobs))
                 seconds = (time.perf_counter() - start) / len(batch)
                 done += [(key, row.tobytes(), seconds) for key, row in zip(batch_keys, vectors, strict=True)]
-                if len(done) >= BATCHES_A_WRITE * size or first + size >= len(needed):
+                if len(done) >= BATCHES_PER_WRITE * size or first + size >= len(needed):
                     cache.put(done)
                     done = []
                 progress.report(first + len(batch), len(needed))

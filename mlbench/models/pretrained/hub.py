@@ -79,13 +79,13 @@ def takes_pictures(folder: Path) -> bool:
 
 
 def pools_first_token(folder: Path) -> bool:
-    """As a sentence-transformers model may say; otherwise a text's vector is the mean over its tokens."""
+    """Whether a sentence-transformers model asks for its first token, not the mean over its tokens."""
     file = folder / "1_Pooling" / "config.json"
     return file.exists() and bool(json.loads(file.read_bytes()).get("pooling_mode_cls_token"))
 
 
 def size_of(folder: Path) -> tuple[int, int]:
-    """The numbers and the bytes in its weights."""
+    """The number of parameters, and the bytes of the weight files."""
     count = 0
     for file in weight_files(folder):
         try:
