@@ -1,7 +1,7 @@
 """The first step of a pipeline that was trained on pictures."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,13 +10,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from mlbench.pictures.decode import thumbnails
 from mlbench.pictures.files import file_digest, pictures_under
+from mlbench.schema import UserError
 
 
 class PictureReader(TransformerMixin, BaseEstimator):
-    """Turns a folder, or a list of picture files, into an ``encoder``'s vectors or else into resized pixels.
+    """Turns picture files and folders into an ``encoder``'s vectors or, without one, into resized pixels.
 
-    Rows that are ready pass through. ``training_files`` are the pictures that the model has learned, in
-    order. It is empty where they were arrays of ``image_shape`` within ``bounds``, which it then also takes.
+    Rows that are already in that form pass through. ``training_files`` lists the pictures that the model has
+    learned, in order. If it is empty, the model learned from arrays of ``image_shape`` within ``bounds``, and
+    takes such arrays too.
     """
 
     def __init__(
@@ -38,10 +40,12 @@ class PictureReader(TransformerMixin, BaseEstimator):
         return True
 
     def transform(self, X: Any) -> Any:
-        if isinstance(X, str | os.PathLike):
-            X = pictures_under(Path(X)) if Path(X).is_dir() else [X]
+        if isinstance(X, Iterator):
+            X = list(X)
+        elif isinstance(X, str | os.PathLike) or not hasattr(X, "__len__"):
+            X = [X]
         if not hasattr(X, "columns") and len(X) and isinstance(next(iter(X)), str | os.PathLike):
-            paths = list(map(os.fspath, X))
+            paths = picture_files(X)
             digests = list(map(file_digest, paths))
             if self.encoder is None:
                 return thumbnails(paths, digests, self.image_shape)[0]
@@ -49,7 +53,7 @@ class PictureReader(TransformerMixin, BaseEstimator):
         if self.encoder is None or np.shape(X)[1:] == (self.encoder.width_,):
             return X
         if len(self.training_files):
-            raise ValueError("this model takes picture files, or a folder of them")
+            raise ValueError("this model takes the paths of picture files, or of a folder of them")
         pictures = as_pictures(X, self.image_shape, self.bounds)
         return self.encoder.encode(pictures, self.encoder.keys(pictures))[0]
 
@@ -58,6 +62,16 @@ class PictureReader(TransformerMixin, BaseEstimator):
             isinstance(file, str) for file in self.training_files
         ):
             raise ValueError("the description of the training pictures is malformed")
+
+
+def picture_files(paths: Iterable[str | os.PathLike[str]]) -> list[str]:
+    """The paths, with each folder replaced by the pictures under it."""
+    files = []
+    for path in (Path(each).expanduser() for each in paths):
+        if not (found := pictures_under(path) if path.is_dir() else [str(path)]):
+            raise UserError(f"there are no pictures in {path}")
+        files += found
+    return files
 
 
 def as_pictures(X: Any, shape: Sequence[int], bounds: tuple[float, float]) -> np.ndarray:
