@@ -17,6 +17,7 @@ examples:
   mlbench explain --index 8 model=artmap dataset=mnist -o why.png
   mlbench explain --index 0 model=tree dataset=file dataset.path=birds.csv \\
       dataset.target=species"""
+CHOICES = "choose one with --index N or --id VALUE, or the whole model with --overall"
 READING = ("header", "decimal", "sheet", "encoding")
 
 
@@ -28,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EPILOG
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for mlbench run")
-    what = parser.add_mutually_exclusive_group(required=True)
+    what = parser.add_mutually_exclusive_group()
     what.add_argument("--index", type=int, metavar="N", help="the row or test sample, counted from 0")
     what.add_argument("--id", metavar="VALUE", help="the row of --rows that has this ID")
     what.add_argument("--overall", action="store_true", help="the whole model: which columns matter")
@@ -62,8 +63,12 @@ def main(args: argparse.Namespace) -> int:
     width = max(40, shutil.get_terminal_size().columns)
     if args.overall:
         explained = explain_model(subject, width)
+    elif args.id is not None:
+        explained = explain_row(subject, subject.find(args.id), width)
+    elif args.index is None and len(subject.X) > 1:
+        raise UserError(f"{subject.origin} has {len(subject.X):,} rows: {CHOICES}")
     else:
-        explained = explain_row(subject, args.index if args.id is None else subject.find(args.id), width)
+        explained = explain_row(subject, args.index or 0, width)
     write(explained.text, None)
     if kind:
         from mlbench.figures.render import still
@@ -73,6 +78,10 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _check(args: argparse.Namespace) -> None:
+    if files := [word for word in args.overrides if "=" not in word and Path(word).exists()]:
+        raise UserError(f"{files[0]} needs an option: mlbench explain --model MODEL_FILE --rows DATA_FILE")
+    if not (args.rows or args.overall) and args.index is None and args.id is None:
+        raise UserError(f"explain needs a row: {CHOICES}")
     if args.model and args.overrides:
         raise UserError(f"--model names a saved model, so overrides such as {args.overrides[0]} do not apply")
     if args.model and not (args.rows or args.overall):

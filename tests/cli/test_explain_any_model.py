@@ -239,7 +239,13 @@ def test_the_real_pictures_are_shown_from_overrides_and_from_a_saved_model(cli):
     out = cli("explain", "--model", folder, "--rows", "new", "--id", "it.png")[1]
     assert "(red/it.png): nn_euclidean says red, which is right" in words(out)
     nearest = re.search(r"Winner +(red/\d.png)", out)[1]
-    sheet = picture.draw(Account(from_files(folder, Path("new")), 0)).axes[1].images[0].get_array()
+    assert "says red" in words(cli("explain", "--model", folder, "--rows", "new/red/it.png")[1])
+    assert "has 20 rows: choose one" in cli("explain", "--model", folder, "--rows", "all")[2]
+    subject = from_files(folder, Path("new"))
+    assert subject.short_name("all/red/2019 trip/1.png") == "red/2019 trip/1.png"
+    axes = picture.draw(Account(subject, 0)).axes
+    assert len({ax.get_position().y1 for ax in axes}) == 1  # sample, winner and rival share a line
+    sheet = axes[1].images[0].get_array()
     with Image.open(f"all/{nearest}") as image:
         assert np.allclose(255 * sheet[14:-14, 14:-14], image)
 

@@ -111,7 +111,7 @@ class Account(Answer):
         if self.why.contributions is None or not self.why.rival or self.subject.computed:
             return None
         parts = self.columns.totals(np.asarray(self.why.contributions))
-        return np.where(abs(parts) > 1e-9 * abs(parts).max(), parts, 0.0)  # less rounding errors
+        return np.where(abs(parts) > 1e-9 * abs(parts).max(), parts, 0.0)  # the rest are rounding errors
 
     @cached_property
     def shown(self) -> list[tuple[Column, float | None]]:

@@ -88,7 +88,7 @@ class Columns(list[Column]):
         return column.kind == "category" or (column.kind == "number" and i != column.inputs[0])
 
     def units(self, i: int, value: Any) -> Any:
-        """Values of one input in the user's units, less the dust that rounding leaves around zero."""
+        """Values of one input in the user's units, with rounding errors around zero removed."""
         if i >= len(self.prepare.scale_) or self.prepare.categories in RAW:
             return value
         scale = self.prepare.scale_[i]

@@ -7,7 +7,7 @@ import numpy as np
 from mlbench.datasets.splits import take
 from mlbench.figures.explain.account import Answer
 from mlbench.figures.explain.columns import excerpt
-from mlbench.figures.explain.subject import Subject, short_name, source_rows
+from mlbench.figures.explain.subject import Subject, source_rows
 from mlbench.models.common.preprocessing import RAW
 
 MOST_SEARCHED, MOST_SIMILAR = 20_000, 5
@@ -22,7 +22,7 @@ class Example(NamedTuple):
     file: str = ""
 
     def content(self, subject: Subject, width: int = 300) -> str:
-        return short_name(self.file) if self.file else message(subject, self.row, width)
+        return subject.short_name(self.file) if self.file else message(subject, self.row, width)
 
 
 def has_pictures(subject: Subject) -> bool:

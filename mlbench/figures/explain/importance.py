@@ -58,12 +58,16 @@ def importance(subject: Subject) -> Importance:
         truth, metric = np.ravel(step.predict(subject.inputs(pool))), METRICS["accuracy"]
 
     def score(rows: Any) -> float | None:
-        inputs, chances = subject.inputs(rows), None
+        inputs, probabilities = subject.inputs(rows), None
         if metric.needs_probabilities and hasattr(step, "predict_proba"):
-            chances = step.predict_proba(inputs)
-        said = np.ravel(step.predict(inputs)) if chances is None else step.classes_[chances.argmax(axis=1)]
+            probabilities = step.predict_proba(inputs)
+        said = (
+            np.ravel(step.predict(inputs))
+            if probabilities is None
+            else step.classes_[probabilities.argmax(axis=1)]
+        )
         predictions = Predictions(
-            np.arange(len(truth)), truth, said, chances, getattr(step, "classes_", None)
+            np.arange(len(truth)), truth, said, probabilities, getattr(step, "classes_", None)
         )
         return evaluate(metric.name, predictions, subject.positive)
 
@@ -93,13 +97,9 @@ def importance(subject: Subject) -> Importance:
         f"{measured}, with {shuffles} shuffles. Features that stand in for each other each look small."
     )
     if has_labels and not subject.split:
-        notes.append(
-            (
-                "The model was trained on this file"
-                if subject.is_training_file
-                else "If the model was trained on these rows"
-            )
-            + (", so the" if subject.is_training_file else ", the")
-            + " score is flattered, and what the model memorised counts as important. New rows avoid that."
-        )
+        cause = "If the model was trained on these rows,"
+        if subject.is_training_file:
+            cause = "The model was trained on this file, so"
+        effect = "the score is flattered, and what the model memorised counts as important"
+        notes.append(f"{cause} {effect}. New rows avoid that.")
     return Importance(names, found.importances, metric.name, f"Permutation importance: {caption}", notes)

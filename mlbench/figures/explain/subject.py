@@ -96,9 +96,16 @@ class Subject:
     def title(self, index: int) -> str:
         title = f"{f'{self.split.capitalize()} sample' if self.split else 'Row'} {index} of {self.origin}"
         if self.files:
-            return f"{title} ({short_name(self.files[index])})"
+            return f"{title} ({self.short_name(self.files[index])})"
         row = -1 if self.source_rows is None else int(self.source_rows[index])
         return title + f" (its row {row})" * (row >= 0)
+
+    def short_name(self, file: str) -> str:
+        """A picture's path from its class's folder on, or else from its own folder."""
+        *folders, name = Path(file).absolute().parts
+        classes = set(map(str, getattr(self.pipeline, "classes_", ())))
+        start = max((i for i, folder in enumerate(folders) if folder in classes), default=-1)
+        return "/".join([*folders[start:], name])
 
     def verdict(self, index: int, label: Any) -> str:
         said, truth = f"{self.name} says {label}", self.y[index]
@@ -138,11 +145,6 @@ class Subject:
                 )
         searched = f"its columns of IDs ({listing(list(unused))})" if unused else "a column of IDs"
         raise UserError(f"{self.origin} has no {value!r} in {searched}; --index takes a row's position")
-
-
-def short_name(file: str) -> str:
-    """A picture's name with its folder's, which is usually its class."""
-    return f"{Path(file).parent.name}/{Path(file).name}"
 
 
 def _equal(cells: pd.Series, value: str) -> Any:
