@@ -1,7 +1,11 @@
 """Redraws pictures in docs/figures/: ``python docs/gallery.py RESULTS_DIR [NAME ...] [KEY=VALUE ...]``.
 
-NAME is a picture's name without its ending; with none, all are drawn. RESULTS_DIR gives its records and saved
-models, and is left as it is: whatever else the figures need is run in a temporary folder.
+NAME is a picture's name without its ending. RESULTS_DIR gives its records and saved models, and is left as it
+is: whatever else the figures need is run in a temporary folder. With no NAME, all are drawn but two, which
+need data that the project does not ship:
+
+    python docs/gallery.py build/suite critical_difference    # after python -m benchmarks suite
+    python docs/gallery.py results/reference explain_photograph dataset.path=data/flowers/flower_photos
 """
 
 import sys
@@ -26,7 +30,9 @@ COMMANDS = {
     "explain_shap.png": "explain --index 0 model=svm dataset=iris",
     "explain_image.png": "explain --index 8 model=artmap dataset=mnist",
     "explain_table.png": "explain --index 0 model=artmap dataset=iris",
+    "explain_photograph.png": "explain --index 3 model=nn_euclidean dataset=images features=pretrained",
 }
+OUTSIDE_DATA = ("critical_difference", "explain_photograph")
 MOST_PIXELS, COLOURS = 800_000, 80
 FILM_WIDTH, FILM_COLOURS = 570, 66
 
@@ -50,9 +56,10 @@ def small(image: Image.Image, scale: float, colours: int) -> Image.Image:
 
 def main(results_dir: str, *words: str) -> int:
     names, overrides = [w for w in words if "=" not in w], [w for w in words if "=" in w]
-    chosen = [file for file in COMMANDS if not names or Path(file).stem in names]
-    if len(chosen) < len(names):
-        sys.exit(f"The names are {', '.join(Path(file).stem for file in COMMANDS)}")
+    files = {Path(file).stem: file for file in COMMANDS}
+    if set(names) - set(files):
+        sys.exit(f"The names are {', '.join(files)}")
+    chosen = [files[name] for name in names or files if names or name not in OUTSIDE_DATA]
     failed = []
     with TemporaryDirectory() as scratch:
         (runs := Path(scratch, "runs")).mkdir()
