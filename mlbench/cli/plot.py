@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mlbench.cli.output import write
-from mlbench.config.groups import add_config_dir
+from mlbench.config.groups import add_config_dir, options, user_folder
 from mlbench.figures.catalogue import FIGURES, STILLS, picture_format
 from mlbench.report.text import plain
 from mlbench.schema import Unsupported, UserError
@@ -45,12 +45,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--format", choices=(*STILLS, "gif"), help="default: as the file's ending says, or else png"
     )
     parser.add_argument("--centre", "--center", metavar="CLASS", help="the middle class of constrained_mds")
+    parser.add_argument("--metric", metavar="NAME", help="the same as metric=NAME")
     add_config_dir(parser)
     parser.usage = "mlbench plot FIGURE|all [-o PATH] [options] [KEY=VALUE ...]"
 
 
 def main(args: argparse.Namespace) -> int:
     names = [word for word in args.words if "=" not in word and not word.startswith("~")]
+    if len(names) > 1 and (folders := [n for n in names if n not in FIGURES and Path(n).is_dir()]):
+        raise UserError(f"to draw the records in {folders[0]}, write results_dir={folders[0]}")
     if len(names) != 1:
         raise UserError(f"name one figure, or all, not {len(names)}: {', '.join(names or FIGURES)}")
     if names[0] not in (*FIGURES, "all"):
@@ -63,9 +66,14 @@ def main(args: argparse.Namespace) -> int:
     from mlbench.figures.render import render
 
     status = 0
-    with sourcing([word for word in args.words if word not in names], args.config_dir) as source:
-        source = replace(source, centre=args.centre, lenient=everything)
-        if everything:
+    overrides = [word for word in args.words if word not in names]
+    if args.metric:
+        overrides.append(f"metric={args.metric}")
+    selection = _suite_selection(overrides, args.config_dir)
+    overrides = [word for word in overrides if word.partition("=")[0] not in selection]
+    with sourcing(overrides, args.config_dir) as source:
+        source = replace(source, centre=args.centre, lenient=everything, selection=selection)
+        if everything and not selection:
             source.data("mnist")  # data that cannot be read is one error, not one for each figure
         for name, (path, kind) in targets.items():
             try:
@@ -84,6 +92,17 @@ def main(args: argparse.Namespace) -> int:
                 write(picture, path)
                 print(plain(path), flush=True)
     return status
+
+
+def _suite_selection(overrides: list[str], config_dir: str | None) -> dict[str, str]:
+    """``suite=`` and a ``dataset=`` that no config defines, which choose among a suite's records."""
+    typed, selection = dict(word.partition("=")[::2] for word in overrides), {}
+    if "suite" in typed:
+        path = Path(typed["suite"]).expanduser().resolve()
+        selection["suite"] = path.stem if path.suffix.lower() in (".yaml", ".yml") else path.name
+    if "dataset" in typed and typed["dataset"] not in options("dataset", user_folder(config_dir)):
+        selection["dataset"] = typed["dataset"]
+    return selection
 
 
 def say(words: str) -> None:

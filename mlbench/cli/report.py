@@ -1,6 +1,7 @@
 """``mlbench report``: a results folder as tables, data or a page."""
 
 import argparse
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ _SUFFIXES = {
     ".html": "html",
     ".htm": "html",
 }
+_NOT_WRITTEN = (".pdf", ".png", ".svg", ".jpg", ".doc", ".docx", ".xls", ".xlsx", ".parquet")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +45,13 @@ def main(args: argparse.Namespace) -> int:
     output: Path | None = args.output and args.output.expanduser()
     if output and store.owns(output):
         raise UserError(f"{output} belongs to the results themselves: write the report to another file")
+    if output and output.suffix.lower() in _NOT_WRITTEN:
+        raise UserError(
+            f"a report is not written as {output.suffix}: name a file that ends in .html, .tex, .md, .csv, "
+            ".json or .txt. `mlbench plot table` draws the table as a picture"
+        )
+    if args.ranking and args.sort:
+        print("A ranking goes by mean rank, whatever --sort says; --metric changes it.", file=sys.stderr)
     records, problems = store.read()
     if records:
         format = args.format or _SUFFIXES.get(output.suffix.lower() if output else "", "table")
@@ -56,10 +65,9 @@ def main(args: argparse.Namespace) -> int:
         more = f" ({len(problems) - 1} more cannot be read either)" if len(problems) > 1 else ""
         raise UserError(f"{problems[0]}{more}" + ("; the report shows the other records" if records else ""))
     if not records:
-        inside = [f"try `mlbench report {runs.parent}`" for runs in sorted(store.root.glob("*/runs"))]
-        raise UserError(
-            f"there are no records in {store.root}: {inside[0] if inside else '`mlbench run` makes them'}"
-        )
+        meant = _nearby_results(store.root)
+        advice = f"try `mlbench report {meant}`" if meant else "`mlbench run` makes them"
+        raise UserError(f"there are no records in {store.root}: {advice}")
     with suppress(OSError):  # a folder that is only there to be read
         store.heal_csv(records)
     return 0
@@ -68,5 +76,14 @@ def main(args: argparse.Namespace) -> int:
 def open_store(folder: str) -> Store:
     store = Store(Path(folder).expanduser())
     if not store.root.is_dir():
-        raise UserError(f"there is no results folder at {store.root}: `mlbench run` makes one")
+        meant = _nearby_results(Path(folder.removeprefix("results_dir=")))
+        advice = f"name the folder alone, {meant}" if meant else "`mlbench run` makes one"
+        raise UserError(f"there is no results folder at {store.root}: {advice}")
     return store
+
+
+def _nearby_results(path: Path) -> Path | None:
+    """The results folder that a path names, lies in, or holds one level down."""
+    above = [path, *path.parents[:3]] if path.exists() else []
+    below = [runs.parent for runs in sorted(path.glob("*/runs"))]
+    return next((folder for folder in (*below, *above) if Store(folder).runs.is_dir()), None)

@@ -6,7 +6,7 @@ from typing import Any
 
 from mlbench.datasets.options import PATH_KEYS
 from mlbench.figures.drawing.style import series, text
-from mlbench.figures.source import OWN_RUNS, Source
+from mlbench.figures.source import Source
 from mlbench.report.comparison import machine
 from mlbench.results.row import Row
 from mlbench.results.rows import Group, rows
@@ -76,7 +76,7 @@ def groups(source: Source, wanted: Wanted) -> tuple[list[Group], str]:
 
 def own_records(source: Source, protocol: str | None, cases: Callable[[], list[Case]]) -> list[Result]:
     """The user's records that agree with ``cases`` in every key that was typed."""
-    own = [record for record in Store(source.results_dir).records() if record.experiment != OWN_RUNS]
+    own = source.records()
     if protocol or "protocol" not in source.typed:
         own = [record for record in own if record.protocol == (protocol or "batch")]
     if keys := [key for key in source.typed if key not in ("results_dir", "metric")]:
@@ -128,7 +128,7 @@ def by_machine(found: list[Group]) -> list[tuple[str, list[Row]]]:
     return [(title(group, part[0]), part) for group in found for part in group.by_machine()]
 
 
-def spread_out(found: list[Group], most: int) -> tuple[list[tuple[str, Row]], str]:
+def limit_rows(found: list[Group], most: int) -> tuple[list[tuple[str, Row]], str]:
     """Up to ``most`` rows with their groups' titles, one of each model before any second; and a note."""
     everything = [(group.title, row) for group in found for row in group.rows]
     first = {(title, row.model): row for title, row in reversed(everything)}
@@ -148,9 +148,9 @@ def looks(shown: list[Row]) -> dict[str, dict[str, Any]]:
 
 def footnotes(shown: list[Row], *, times: bool = False, dashes: bool = False) -> str:
     """What a reader must know of these rows' ``times``, and of the ``dashes`` that ``looks`` gives them."""
-    notes = {
-        "Some times were taken while other cases shared the machine. ": times
-        and any(r.shared_machine for r in shown),
-        "Dashed models are beyond the studies. ": dashes and any(r.beyond_studies for r in shown),
-    }
-    return "".join(note for note, applies in notes.items() if applies)
+    notes = ""
+    if times and any(row.shared_machine for row in shown):
+        notes += "Some times were taken while other cases shared the machine. "
+    if dashes and any(row.beyond_studies for row in shown):
+        notes += "Dashed models are beyond the studies. "
+    return notes

@@ -26,7 +26,7 @@ def render(name: str, source: Source, kind: str) -> bytes:
     """The figure ``name`` of the catalogue, as png, svg, pdf or, if it is animated, gif."""
     module = import_module(f"mlbench.figures.plots.{name}")
     if kind == "gif":
-        return styled(lambda: _film(module.animate(source)))
+        return styled(lambda: _gif(module.animate(source)))
     return still(lambda: module.draw(source), kind)
 
 
@@ -82,7 +82,7 @@ def few_colours(image: Image.Image, count: int) -> Image.Image:
     return result
 
 
-def _film(shown: Iterable[tuple[Figure, int]]) -> bytes:
+def _gif(shown: Iterable[tuple[Figure, int]]) -> bytes:
     """A looping GIF of frames and their milliseconds."""
     frames: list[Image.Image] = []
     durations = []

@@ -11,7 +11,9 @@ from sklearn.pipeline import Pipeline
 
 from mlbench.datasets.load import load
 from mlbench.models.common.wrappers import unwrap
+from mlbench.report.text import listed
 from mlbench.results.naming import data_name
+from mlbench.results.store import Store
 from mlbench.runner.fitted import fitted, recorded
 from mlbench.runner.job import Job
 from mlbench.runner.supervisor import Watcher
@@ -36,6 +38,7 @@ class Source:
     """``typed`` maps each key that the user set to its overrides; only the model's keys have several.
 
     ``lenient`` lets a setting pass that none of a figure's models has, as when all figures are drawn.
+    ``selection`` holds the ``suite`` or ``dataset`` of the records to draw, where no config has that name.
     """
 
     typed: dict[str, list[str]]
@@ -46,6 +49,7 @@ class Source:
     experiment: str | None = None
     centre: str | None = None
     lenient: bool = False
+    selection: dict[str, str] = field(default_factory=dict)
     _loaded: dict[str, Dataset] = field(default_factory=dict)
 
     @property
@@ -63,6 +67,7 @@ class Source:
 
     def data(self, usual: str) -> tuple[str, Dataset]:
         """The name and rows of the user's data set, or else of the ``usual`` one."""
+        self._require_own_data()
         case = self._base(usual)
         if (name := case_data(case)) not in self._loaded:
             self._loaded[name] = load(case.dataset, seed=case.seed, fold=case.fold, evaluate=case.evaluate)
@@ -88,9 +93,8 @@ class Source:
             for settings in product(*(self.typed[key] for key in keys)):
                 if (case := self._base(dataset, *recipe, *forced, *settings)) not in cases:
                     cases.append(case)
-        if not self.lenient and (
-            unused := [key for key in self.typed if _is_setting(key) and key not in used]
-        ):
+        unused = [key for key in self.typed if _is_setting(key) and key not in used]
+        if unused and not self.lenient:
             names = ", ".join(dict.fromkeys(case.model.name for case in cases))
             raise UserError(f"{unused[0]} does not apply to the cases that this figure draws ({names})")
         return cases
@@ -110,7 +114,27 @@ class Source:
         """The record of ``case``, which is run first if the folder has none."""
         return self._obtain(recorded, case)
 
+    def records(self) -> list[Result]:
+        """The user's own records that ``selection`` leaves."""
+        records = [record for record in Store(self.results_dir).records() if record.experiment != OWN_RUNS]
+        for key, name in self.selection.items():
+            known = dict.fromkeys(getattr(record, key) for record in records if record.suite)
+            if not (records := [record for record in records if getattr(record, key) == name]):
+                raise UserError(
+                    f"{self.results_dir} has no records of {key}={name}"
+                    + (f", only of {listed(list(known))}" if known else "; `mlbench list` names the choices")
+                )
+        return records
+
+    def _require_own_data(self) -> None:
+        if self.selection:
+            self.records()  # a misspelt name is the likelier cause
+            raise Unsupported(
+                "a suite's records are not enough for it: name one table, dataset=file dataset.path=FILE"
+            )
+
     def _obtain(self, get: Callable[..., T], case: Case) -> T:
+        self._require_own_data()
         case = replace(case, experiment=OWN_RUNS)
         if Job.of(case, self.results_dir).finished():
             return get(case, self.results_dir)

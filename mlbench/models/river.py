@@ -36,7 +36,7 @@ class RiverClassifier(Classifier):
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
-        rows, labels = self._lessons(X, y, classes)
+        rows, labels = self._examples(X, y, classes)
         for x, label in zip(_dictionaries(rows), labels, strict=True):
             self.estimator_.learn_one(x, label)
         return self
@@ -45,7 +45,7 @@ class RiverClassifier(Classifier):
         self, X: ArrayLike, y: ArrayLike, *, X_test: ArrayLike | None = None, return_proba: bool = False
     ) -> Any:
         """``predict`` then ``partial_fit``, row by row, as in ``StreamingARTMAP.test_then_train``."""
-        rows, labels = self._lessons(X, y)
+        rows, labels = self._examples(X, y)
         asked = None if X_test is None else _dictionaries(self._test_rows(X_test))
         answers = []
         for x, label in zip(_dictionaries(rows), labels, strict=True):
@@ -60,7 +60,7 @@ class RiverClassifier(Classifier):
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         return self._probabilities(list(map(self._answer, _dictionaries(self._test_rows(X)))))
 
-    def _lessons(
+    def _examples(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None
     ) -> tuple[np.ndarray, list]:
         """The checked rows, and their labels as river is to see them."""

@@ -7,7 +7,7 @@ from mlbench.report.comparison import TITLES
 from mlbench.report.document import Column, Section, Table
 from mlbench.report.sections import reason
 from mlbench.report.text import listed, lower
-from mlbench.results.cases import gather
+from mlbench.results.cases import group_by
 from mlbench.results.compare import TIMES, Change, Comparison
 from mlbench.results.metrics import METRICS
 from mlbench.results.naming import data_name
@@ -65,7 +65,7 @@ def change_sections(comparison: Comparison, allow_missing: bool = False) -> list
         Section(
             group.title,
             "",
-            [_table([changes[row] for row in rows]) for rows in gather(group.rows, lambda row: row.metric)],
+            [_table([changes[row] for row in rows]) for rows in group_by(group.rows, lambda row: row.metric)],
         )
         for group in comparison.groups
     ]

@@ -15,7 +15,7 @@ from mlbench.report.comparison import machine
 from mlbench.report.palette import PALETTE, colour
 from mlbench.report.placement import place_names
 from mlbench.report.text import lower
-from mlbench.results.cases import gather
+from mlbench.results.cases import group_by
 from mlbench.results.metrics import METRICS
 from mlbench.results.naming import describe
 from mlbench.results.pareto import front
@@ -174,7 +174,7 @@ def _curves(title: str, x_title: str, y_name: str, series: Series) -> Iterator[C
 
 def sweep_charts(group: Group, looks: Looks) -> Iterator[Chart]:
     """For each numeric setting that was swept with the others held still: score, size and time."""
-    for family in gather(group.rows, lambda row: row.model):
+    for family in group_by(group.rows, lambda row: row.model):
         model = family[0].model
         for setting in dict.fromkeys(name for row in family for name in row.settings):
             held = {
@@ -182,7 +182,7 @@ def sweep_charts(group: Group, looks: Looks) -> Iterator[Chart]:
                 for row in family
                 if is_number(row.settings.get(setting))
             }
-            lines = [line for line in gather(held, held.__getitem__) if len(line) > 1]
+            lines = [line for line in group_by(held, held.__getitem__) if len(line) > 1]
             size = "categories" if family[0].values("categories") else "parameters"
             for name in (group.metric, size, "train_seconds"):
                 series: Series = {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mlbench.report import numbers
 from mlbench.report.document import Column, Table
 from mlbench.report.text import listed, lower
-from mlbench.results.cases import gather
+from mlbench.results.cases import group_by
 from mlbench.results.metrics import METRICS
 from mlbench.results.naming import describe
 from mlbench.results.row import Row
@@ -37,9 +37,7 @@ class Field(NamedTuple):
 
 
 def _settings(row: Row) -> str:
-    stream = row.record.details.get("stream")
-    refitted = isinstance(stream, dict) and stream.get("learning") == "sliding window"
-    return f"{describe(row.settings)} {'(sliding window)' * refitted}".strip()
+    return f"{describe(row.settings)} {'(sliding window)' * row.sliding_window}".strip()
 
 
 NAME = [
@@ -103,8 +101,11 @@ def _shown(row: Row) -> str:
 def comparison(group: Group, sort: str | None, interactive: bool) -> Table:
     """An ``interactive`` table is one block, since its reader sorts it."""
     metric, rows = METRICS[group.metric], group.rows
-    last_cost = "latency_ms" if interactive else "epochs" if metric.name == "accuracy" else None
-    wanted = {"accuracy", *_COSTS, last_cost, sort} - {metric.name}
+    wanted = {"accuracy", *_COSTS, sort} - {metric.name}
+    if interactive:
+        wanted.add("latency_ms")
+    elif metric.name == "accuracy" and group.protocol != "stream":
+        wanted.add("epochs")
     best_first = metric.greater_is_better
     # Unsorted, the rows beyond the studies come last, under a heading.
     marked = interactive or [row.beyond_studies for row in rows] != sorted(row.beyond_studies for row in rows)
@@ -203,7 +204,7 @@ def _cautions(group: Group) -> Iterator[str]:
     if metric.name == "average_precision" and positive:
         mixed = " in others: name one with positive=" * (len(positive) > 1)
         yield f"The positive class is {' in some runs and '.join(positive)}{mixed}."
-    for unscored in gather([row for row in rows if row.score is None], _lacks):
+    for unscored in group_by([row for row in rows if row.score is None], _lacks):
         names = listed([row.label for row in unscored])
         yield f"No {lower(metric.title)} for {names}: it needs {_lacks(unscored[0])}."
     if ungrouped := [row.label for row in rows if row.lacks_groups]:

@@ -109,7 +109,7 @@ def table_frame(records: Iterable[Result], store: Store | None) -> "pd.DataFrame
     return _frame(table_lines(rows(records, store)))
 
 
-def ranking_frame(records: Iterable[Result], store: Store | None = None) -> "pd.DataFrame":
+def ranking_frame(records: Iterable[Result]) -> "pd.DataFrame":
     return _frame(ranking_lines(rank(records)))
 
 

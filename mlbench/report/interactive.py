@@ -35,7 +35,7 @@ class Results:
         """A row for each model, with the columns of ``mlbench report --ranking --format csv``."""
         from mlbench.report.export import ranking_frame
 
-        return ranking_frame(self.records, self.store)
+        return ranking_frame(self.records)
 
     @property
     def verdict(self) -> str:
@@ -44,7 +44,7 @@ class Results:
         from mlbench.report.verdict import verdict
         from mlbench.results.rows import rows
 
-        if ranked := self._suites_ranking():
+        if ranked := self._suite_ranking():
             return sentence(ranked)
         groups = rows(self.records, self.store)
         return "\n".join(f"{group.title}: " * (len(groups) > 1) + verdict(group).text for group in groups)
@@ -68,9 +68,9 @@ class Results:
     def _sections(self) -> Iterator[Section]:
         from mlbench.report.sections import report_sections
 
-        return report_sections(self.records, self.store, ranking=self._suites_ranking() is not None)
+        return report_sections(self.records, self.store, ranking=self._suite_ranking() is not None)
 
-    def _suites_ranking(self) -> Ranking | None:
+    def _suite_ranking(self) -> Ranking | None:
         from mlbench.report.sections import leading_ranking
 
         return leading_ranking(self.records, False, None)

@@ -63,7 +63,9 @@ def to_latex(sections: Iterable[Section]) -> str:
             ]
         for table in section.tables:
             untitled = section.about if table is section.tables[0] else table.columns[-1].title
-            caption = section.about if section.answer else f"{section.title}: {table.caption or untitled}"
+            caption = table.caption or untitled
+            if not section.answer:
+                caption = f"{section.title}: {caption}"
             lines += ["", r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{4pt}"]
             lines += [rf"\caption{{{latex(caption)}}}", *_latex_table(table)]
             lines += [rf"\par\smallskip {latex(note)}" for note in table.notes]

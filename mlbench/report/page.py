@@ -12,13 +12,14 @@ from mlbench.report.comparison import machine
 from mlbench.report.document import Section
 from mlbench.report.matrices import matrix
 from mlbench.report.palette import colour
-from mlbench.report.ranking import ranking_section, scores_table
+from mlbench.report.protocols import stream_order
+from mlbench.report.ranking import ranking_section
 from mlbench.report.rerun import command
 from mlbench.report.sections import leading_ranking, section
 from mlbench.report.text import listed, lower, plain
 from mlbench.report.verdict import Verdict
 from mlbench.report.verdict import verdict as judge
-from mlbench.results.cases import gather
+from mlbench.results.cases import group_by
 from mlbench.results.metrics import METRICS
 from mlbench.results.naming import describe, model_settings, span
 from mlbench.results.row import Row
@@ -29,7 +30,7 @@ from mlbench.schema import Result
 _IMAGES = {".png": "png", ".svg": "svg+xml", ".gif": "gif", ".jpg": "jpeg", ".jpeg": "jpeg"}
 _LOADER = PackageLoader("mlbench.report")
 _MOST_MATRICES = 24
-_MOST_DRAWN = 20  # tables that get charts and matrices; a suite of 100 data sets would drown in them
+_MOST_DRAWN = 20  # tables that get charts and matrices, which keeps a large suite's page small
 
 
 def _task(group: Group) -> dict[str, str]:
@@ -46,11 +47,7 @@ def _task(group: Group) -> dict[str, str]:
     reasons = facts["left_out"] if isinstance(facts.get("left_out"), dict) else dict.fromkeys(names("drop"))
     folds = {run.fold for run in runs} - {None}
     split = [
-        "each row is predicted before it is learned"
-        if group.protocol == "stream"
-        else f"{len(folds)} folds of cross-validation"
-        if len(folds) > 1
-        else "rows held back from training",
+        f"{len(folds)} folds of cross-validation" if len(folds) > 1 else "rows held back from training",
         *(f"always later in “{name}” than the training rows" for name in names("time")),
         *(f"the rows of each “{name}” stay together" for name in names("group")),
     ]
@@ -60,7 +57,7 @@ def _task(group: Group) -> dict[str, str]:
         "Positive class": record.positive if metric.needs_probabilities else None,
         "From": listed(names("columns"), most=30),
         "Left out": "; ".join(f"{name} ({why})" if why else name for name, why in reasons.items()),
-        "Tested on": "; ".join(split),
+        "Tested on": f"rows {stream_order(record)}" if group.protocol == "stream" else "; ".join(split),
         "Judged by": f"{metric.title}. {metric.about}",
         "Seed": span(run.seed for run in runs),
     }
@@ -111,7 +108,7 @@ def _facts(records: list[Result]) -> dict[str, str]:
     environment = records[0].environment
     times = sorted(str(time) for record in records if (time := record.environment.get("time")))
     versions = (each for record in records if isinstance(each := record.environment.get("versions"), dict))
-    listed = dict.fromkeys(f"{name} {version}" for each in versions for name, version in each.items())
+    software = dict.fromkeys(f"{name} {version}" for each in versions for name, version in each.items())
     shared = sum(record.shared_machine for record in records)
     facts = {
         "Runs": f"{len(records):,}" + (f", {shared:,} of them on a shared machine" if shared else ""),
@@ -122,12 +119,12 @@ def _facts(records: list[Result]) -> dict[str, str]:
         "When": " to ".join(dict.fromkeys(times[:1] + times[-1:])),
         "Code version": environment.get("code_version"),
         "Git commit": environment.get("git_commit"),
-        "Software": ", ".join(listed),
+        "Software": ", ".join(software),
     }
     return {name: str(value) for name, value in facts.items() if value}
 
 
-def _setting(record: Result) -> str:
+def _environment_key(record: Result) -> str:
     where = (record.environment.get(name) for name in ("cpu", "gpu", "code_version", "git_commit"))
     return repr((record.hardware, record.threads, *where))
 
@@ -166,7 +163,7 @@ def page(
     metric: str | None = None,
 ) -> str:
     ranked = leading_ranking(history, ranking, metric)
-    lead = ranking_section(ranked) if ranked else None
+    lead = ranking_section(ranked, with_scores=True) if ranked else None
     groups = rows(history, None if ranking else store, sort, metric)
     shown = [] if ranking else groups
     parts = [_part(group, store, sort or group.metric, i < _MOST_DRAWN) for i, group in enumerate(shown)]
@@ -182,12 +179,12 @@ def page(
     return templates.get_template("page.html").render(
         title=groups[0].title if len(groups) == 1 else "",
         answers=answers,
-        ranking=lead and ranked and [*lead.tables, scores_table(ranked)],
+        ranking=lead and lead.tables,
         parts=parts,
         terms=glossary.terms(tables),
         records=records,
         figures=_figures(store),
-        settings=[_facts(alike) for alike in gather(records, _setting)],
+        settings=[_facts(alike) for alike in group_by(records, _environment_key)],
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -3,9 +3,10 @@
 from mlbench.report import numbers
 from mlbench.report.comparison import NAME, Field, measure, tabulate
 from mlbench.report.document import Column, Table
-from mlbench.results.cases import gather
-from mlbench.results.row import Row
+from mlbench.results.cases import group_by
+from mlbench.results.row import Row, quantity
 from mlbench.results.rows import Group
+from mlbench.schema import Result
 
 _MOST_STEPS = 10
 
@@ -57,10 +58,18 @@ def _few_shot(rows: list[Row]) -> list[Table]:
         if isinstance(reasons := row.record.details.get("shots_left_out"), dict)
         for count, reason in reasons.items()
     ]
-    for alike in gather(left_out, lambda each: each[0]):
+    for alike in group_by(left_out, lambda each: each[0]):
         reason, counts, models = (", ".join(dict.fromkeys(column)) for column in zip(*alike, strict=True))
         table.notes.append(f"Not run at {counts} per class for {models}: {reason}")
     return [table]
+
+
+def stream_order(record: Result) -> str:
+    """How a stream's rows and labels arrived, to follow the word "rows"."""
+    time, delay = record.data_facts.get("time"), quantity(record, "stream.delay") or 0
+    order = f"in order of “{time}”" if time else "in the order given"
+    late = f", with labels {delay:,} rows late" if delay > 1 else ""
+    return f"{order}, each predicted before it is learned{late}"
 
 
 def _stream(rows: list[Row]) -> list[Table]:
@@ -85,7 +94,5 @@ def _stream(rows: list[Row]) -> list[Table]:
 
 
 def protocol_tables(group: Group) -> list[Table]:
-    build = {"class_incremental": _class_incremental, "few_shot": _few_shot, "stream": _stream}.get(
-        group.protocol
-    )
-    return build(group.rows) if build else []
+    builders = {"class_incremental": _class_incremental, "few_shot": _few_shot, "stream": _stream}
+    return builders[group.protocol](group.rows) if group.protocol in builders else []

@@ -48,7 +48,7 @@ def _cells(each: Standing, ranking: Ranking) -> list[tuple[str, float | None]]:
     ]
 
 
-def ranking_section(ranking: Ranking) -> Section:
+def ranking_section(ranking: Ranking, with_scores: bool) -> Section:
     metric = METRICS[ranking.metric]
     columns = [
         Column("Model", numeric=False),
@@ -63,10 +63,13 @@ def ranking_section(ranking: Ranking) -> Section:
     cells = [_cells(each, ranking) for each in ranking.standings]
     texts, keys = [[text for text, _ in row] for row in cells], [[key for _, key in row] for row in cells]
     table = Table("", columns, texts, keys=keys, notes=_notes(ranking))
-    return Section("Ranking", sentence(ranking), [table.without_empty_columns()], answer=True)
+    tables = [table.without_empty_columns()]
+    if with_scores:
+        tables.append(_scores_table(ranking))
+    return Section("Ranking", sentence(ranking), tables, answer=True)
 
 
-def scores_table(ranking: Ranking) -> Table:
+def _scores_table(ranking: Ranking) -> Table:
     metric, show = METRICS[ranking.metric], numbers.format_of(ranking.metric)
     columns = [Column(each.model, descending=metric.greater_is_better) for each in ranking.standings]
     scores = [[None if math.isnan(score) else score for score in row] for row in ranking.scores.tolist()]
@@ -75,14 +78,19 @@ def scores_table(ranking: Ranking) -> Table:
     return Table(caption, [Column("Data set", False), *columns], cells, keys=[[None, *row] for row in scores])
 
 
-def _notes(ranking: Ranking) -> list[str]:
+def significance_note(ranking: Ranking, claim: str) -> str:
+    """``claim`` followed by the tests that it rests on, unless there are too few data sets for them."""
     tests = "Wilcoxon's signed-rank test, Holm-corrected over all pairs"
     if (p := ranking.friedman_p) is not None:
         tests = f"Friedman's test, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}, then {tests}"
+    if not ranking.testable:
+        claim = "Too few data sets to tell any two models apart"
+    return f"{claim} at 5% ({tests})."
+
+
+def _notes(ranking: Ranking) -> list[str]:
     notes = [
-        f"* The first, or not significantly worse at 5% ({tests})."
-        if ranking.testable
-        else f"Too few data sets to tell any two models apart at 5% ({tests}).",
+        significance_note(ranking, "* The first, or not significantly worse"),
         f"{METRICS[ranking.metric].title} is the mean over the data sets; times and sizes are medians.",
     ]
     if failures := [f"{each.model} on {listed(each.failed)}" for each in ranking.standings if each.failed]:

@@ -35,13 +35,11 @@ def render(
 
         return page(records, store, sort, ranking, verdict, metric)
     if format in ("csv", "json") and ranking:
-        return (export.lines_csv if format == "csv" else export.lines_json)(
-            ranking_lines(rank(records, metric))
-        )
-    if format in ("csv", "json"):
-        groups = rows(records, store, sort, metric)
-        return (
-            export.lines_csv(export.table_lines(groups)) if format == "csv" else export.records_json(groups)
-        )
+        lines = ranking_lines(rank(records, metric))
+        return export.lines_csv(lines) if format == "csv" else export.lines_json(lines)
+    if format == "csv":
+        return export.lines_csv(export.table_lines(rows(records, store, sort, metric)))
+    if format == "json":
+        return export.records_json(rows(records, store, sort, metric))
     write = {"table": terminal.to_text, "markdown": markup.to_markdown, "latex": markup.to_latex}[format]
     return write(report_sections(records, store, sort, ranking, verdict, metric))

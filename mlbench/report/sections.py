@@ -9,7 +9,7 @@ from mlbench.report.comparison import NAME, Field, comparison, machine, measure,
 from mlbench.report.details import consensus, details_of
 from mlbench.report.divergence import divergence_table
 from mlbench.report.document import Column, Section, Table
-from mlbench.report.protocols import protocol_tables
+from mlbench.report.protocols import protocol_tables, stream_order
 from mlbench.report.ranking import ranking_section
 from mlbench.report.verdict import Verdict
 from mlbench.results.naming import describe, span
@@ -42,7 +42,7 @@ def report_sections(
     metric: str | None = None,
 ) -> Iterator[Section]:
     if ranked := leading_ranking(records, ranking, metric):
-        yield ranking_section(ranked)
+        yield ranking_section(ranked, with_scores=not ranking)
     if not ranking:
         yield from (section(group, sort) for group in rows(records, store, sort, metric))
         if verdict:
@@ -68,7 +68,7 @@ def _about(group: Group) -> str:
     first = group.rows[0]
     text = f"{size('n_train')} training and {size('n_test')} {first.record.evaluate} rows"
     if group.protocol == "stream":
-        text = f"{size('n_test')} rows, each predicted before it is learned"
+        text = f"{size('n_test')} rows {stream_order(first.record)}"
     elif first.test_rows > max(first.values("n_test"), default=0):
         text += f" a run, {first.test_rows:,} distinct {first.record.evaluate} rows in all"
     return text + (f"; {machine(first)}" if len(group.by_machine()) == 1 else "")

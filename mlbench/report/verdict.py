@@ -17,7 +17,7 @@ from mlbench.results.store import Store
 from mlbench.schema import Result
 
 FILE = "verdict.json"
-_SEAL = ".verdict"  # a digest of that file and of the records that it describes
+_DIGEST_FILE = ".verdict"  # a digest of that file and of the records that it describes
 
 
 @dataclass(frozen=True)
@@ -129,16 +129,16 @@ def save(answer: Verdict, store: Store) -> None:
     """Call it once the folder's last record is saved."""
     text = json.dumps(asdict(answer), indent=1, ensure_ascii=False).encode() + b"\n"
     atomic.write(store.root / FILE, text)
-    atomic.write(store.root / _SEAL, _digest(text, store.read()[0]))
+    atomic.write(store.root / _DIGEST_FILE, _digest(text, store.read()[0]))
 
 
 def saved(store: Store, records: Iterable[Result]) -> Verdict | None:
     """The folder's verdict, unless it was edited or a record has come or gone since."""
     try:
-        text, seal = (store.root / FILE).read_bytes(), (store.root / _SEAL).read_bytes()
+        text, digest = (store.root / FILE).read_bytes(), (store.root / _DIGEST_FILE).read_bytes()
     except OSError:
         return None
-    return Verdict(**json.loads(text)) if seal == _digest(text, records) else None
+    return Verdict(**json.loads(text)) if digest == _digest(text, records) else None
 
 
 def _digest(text: bytes, records: Iterable[Result]) -> bytes:

@@ -9,11 +9,11 @@ from mlbench.schema import Result
 
 T = TypeVar("T")
 
-_GAINED = [("class_weight", None)]
+_ADDED_DEFAULTS = [("class_weight", None)]
 _canonical = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
-def frozen(value: Any) -> str:
+def setting_key(value: Any) -> str:
     """A setting as a key. A mapping's order does not count, but 1 is not 1.0: ``max_features`` takes both."""
     return _canonical(value) if value and isinstance(value, dict | list) else repr(value)
 
@@ -25,16 +25,16 @@ def data_settings(record: Result) -> dict[str, Any]:
 
 
 def task_key(record: Result) -> Hashable:
-    """The question put to a model: data, subset, protocol and evaluation split."""
-    data = record.dataset, record.source_hash, frozen(data_settings(record))
+    """What a model is measured on: data, subset, protocol and evaluation split."""
+    data = record.dataset, record.source_hash, setting_key(data_settings(record))
     protocol = {name: value for name, value in record.protocol_params.items() if value is not None}
-    return *data, record.protocol, frozen(protocol), record.evaluate
+    return *data, record.protocol, setting_key(protocol), record.evaluate
 
 
 def model_key(record: Result) -> Hashable:
     """The model with all of its settings, the order of its training rows among them."""
-    features = record.features, frozen(record.feature_params)
-    settings = frozen(model_params(record)), frozen(meta_settings(record))
+    features = record.features, setting_key(record.feature_params)
+    settings = setting_key(model_params(record)), setting_key(meta_settings(record))
     training = record.tune and record.metric, record.calibrate, shuffled(record)
     return record.model, model_class(record), *settings, *features, *training
 
@@ -43,7 +43,7 @@ def model_params(record: Result) -> dict[str, Any]:
     """Without the settings that our own models have gained since format 1, while these change nothing."""
     if not (record.target_class or "").startswith("mlbench."):
         return record.params
-    return {name: value for name, value in record.params.items() if (name, value) not in _GAINED}
+    return {name: value for name, value in record.params.items() if (name, value) not in _ADDED_DEFAULTS}
 
 
 def model_class(record: Result) -> str | None:
@@ -76,6 +76,11 @@ def processors(record: Result) -> tuple[str, str]:
     return str(record.environment.get("cpu")), str(record.environment.get("gpu"))
 
 
+def machine_key(record: Result) -> tuple[Hashable, ...]:
+    """Times can be compared only where this is equal."""
+    return record.hardware, record.threads, processors(record)
+
+
 def latest_runs(history: Iterable[Result]) -> list[Result]:
     """Of one setup's records, oldest first, the last for each seed, fold and machine, by seed and fold.
 
@@ -93,11 +98,11 @@ def latest_runs(history: Iterable[Result]) -> list[Result]:
 
 def latest(records: Iterable[Result]) -> list[Result]:
     """Each case's last record, of records given oldest first."""
-    histories = gather(records, lambda record: (task_key(record), setup_key(record)))
+    histories = group_by(records, lambda record: (task_key(record), setup_key(record)))
     return [record for history in histories for record in latest_runs(history)]
 
 
-def gather(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+def group_by(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     """The items that share a key, in order of first appearance."""
     found = defaultdict(list)
     for item in items:

@@ -4,9 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
-from mlbench.results.cases import gather, latest, model_class, model_key, processors, task_key
+from mlbench.results.cases import group_by, latest, machine_key, model_class, model_key, task_key
 from mlbench.results.metrics import METRICS
-from mlbench.results.naming import common_settings, differing, model_settings
+from mlbench.results.naming import MACHINE_SETTINGS, common_settings, differing, model_settings
 from mlbench.results.predictions import MAX_ROWS
 from mlbench.results.row import Row
 from mlbench.results.rows import Group, label, metric_of, qualify, read_tally, share_units
@@ -94,14 +94,14 @@ def compare(old: Store, new: Store, tolerance: float = TOLERANCE, metric: str | 
     """Pair each case's latest runs by settings and data, whatever code made them."""
     history = new.records()
     before, after = latest(old.records()), latest(history)
-    metrics = {task_key(task[0]): metric_of(task, metric) for task in gather(history, task_key)}
-    earlier = {_case(same[0]): gather(same, _machine) for same in gather(before, _case)}
+    metrics = {task_key(task[0]): metric_of(task, metric) for task in group_by(history, task_key)}
+    earlier = {_case(same[0]): group_by(same, machine_key) for same in group_by(before, _case)}
     renamed = _by_name(before, after)
     rerun = {(renamed.get(_case(record), _case(record)), record.hardware) for record in after}
     groups, changes, paired = [], {}, set()
-    for task in gather(after, task_key):
+    for task in group_by(after, task_key):
         group = Group()
-        for runs in gather(task, lambda record: (model_key(record), _machine(record))):
+        for runs in group_by(task, lambda record: (model_key(record), machine_key(record))):
             # Another hardware config stands in for this one only if it has no new runs of its own.
             case, hardware = renamed.get(_case(runs[0]), _case(runs[0])), runs[0].hardware
             free = [
@@ -138,7 +138,7 @@ def _by_name(before: list[Result], after: list[Result]) -> dict[Hashable, Hashab
     """A new case's old partner, where a model has just one case without a partner on each side."""
 
     def cases(records: list[Result]) -> dict[Hashable, set[Hashable]]:
-        named = gather(records, lambda record: (task_key(record), record.model))
+        named = group_by(records, lambda record: (task_key(record), record.model))
         return {(task_key(runs[0]), runs[0].model): set(map(_case, runs)) for runs in named}
 
     olds, found = cases(before), {}
@@ -150,9 +150,7 @@ def _by_name(before: list[Result], after: list[Result]) -> dict[Hashable, Hashab
 
 
 def _settings(record: Result) -> dict[str, Any]:
-    common = {
-        k: v for k, v in common_settings(record).items() if k not in ("hardware", "threads", "cpu", "gpu")
-    }
+    common = {name: value for name, value in common_settings(record).items() if name not in MACHINE_SETTINGS}
     return model_settings(record) | common | {"_target_": model_class(record)}
 
 
@@ -164,17 +162,13 @@ def _case(record: Result) -> Hashable:
     return task_key(record), model_key(record)
 
 
-def _machine(record: Result) -> tuple[Hashable, ...]:
-    return record.hardware, record.threads, processors(record)
-
-
 def _pairs(machines: list[list[Result]], runs: list[Result]) -> list[tuple[Result, Result]]:
-    """Each new run with the old one of its seed and fold, from the likest machine that has any."""
+    """Each new run with the old one of its seed and fold, from the most similar machine that has any."""
 
-    def likeness(old: list[Result]) -> tuple[bool, ...]:
-        return tuple(a == b for a, b in zip(_machine(old[0]), _machine(runs[0]), strict=True))
+    def similarity(old: list[Result]) -> tuple[bool, ...]:
+        return tuple(a == b for a, b in zip(machine_key(old[0]), machine_key(runs[0]), strict=True))
 
-    for old in sorted(machines, key=likeness, reverse=True):
+    for old in sorted(machines, key=similarity, reverse=True):
         by_run = {(record.seed, record.fold): record for record in old}
         found = [(by_run[run.seed, run.fold], run) for run in runs if (run.seed, run.fold) in by_run]
         if pairs := [(a, b) for a, b in found if len({a.data_hash, b.data_hash} - {None}) < 2]:

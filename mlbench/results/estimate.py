@@ -23,7 +23,7 @@ STEADY_SEED_SD = 0.05  # the models of `_seed_sd` showed 0.01 to 0.045 in simula
 FOLD_OVERLAP = 1.6  # the variance grows by about this for a flexible model: see `overlap`
 _FORESTS = ("RandomForest", "RandomForestClassifier", "ExtraTreesClassifier")
 _MARGIN = 1.1  # on an estimated variance: the t approximation alone errs a little more often than it says
-_MOST_UNITS = 16_381  # more are merged, which keeps them independent; a prime, to break up any pattern
+_MOST_UNITS = 16_381  # more are merged by their number modulo this prime, and stay independent
 
 
 class Variance(NamedTuple):
@@ -73,8 +73,8 @@ class Effects:
     def of_runs(self, weights: np.ndarray, batches: np.ndarray, randomised: bool) -> Variance:
         """The variance between batches of runs, less what the units account for.
 
-        A few runs of a random model often agree by chance, so theirs is taken larger. That does the work
-        of t's tails, which below 3 degrees of freedom would hide any gap.
+        A few runs of a randomised model often agree by chance, so their variance is inflated. In return
+        it gets at least 3 degrees of freedom: with fewer, t's heavy tails would hide any gap.
         """
         if (count := batches.max() + 1) < 2:
             return Variance(0.0)
@@ -143,13 +143,9 @@ class Estimate:
 
     def _training(self, effects: Effects, *others: "Estimate") -> Variance:
         batches = max((each._batches for each in (self, *others)), key=len)
-        # The allowance for folds is margin enough.
-        randomised = overlap(self.records) == 1 and any(
-            each.records[0].randomised for each in (self, *others)
-        )
-        return max(
-            (effects.of_runs(self._weights, way, randomised) for way in batches), default=Variance(0.0)
-        )
+        # With folds, FOLD_OVERLAP already inflates the variance enough.
+        inflate = overlap(self.records) == 1 and any(each.records[0].randomised for each in (self, *others))
+        return max((effects.of_runs(self._weights, way, inflate) for way in batches), default=Variance(0.0))
 
     def _assumed(self, value: float) -> Variance:
         """The variance between seeds that is allowed for where one or two runs cannot show it."""
@@ -176,11 +172,10 @@ class Estimate:
         rows = Variance(rows.value * overlap(self.records), rows.df)
         variance, df = _total([rows, training, Variance(0.0) if self.one_draw else self._assumed(value)])
         if math.isinf(high):
-            stretch = math.exp(
-                min(quantile(df) * math.sqrt(variance * _MARGIN + 2 / n**2) / max(value, 1 / n), 9)
-            )
+            log_error = math.sqrt(variance * _MARGIN + 2 / n**2) / max(value, 1 / n)
+            stretch = math.exp(min(quantile(df) * log_error, 9))
             return value / stretch, max(value, 1 / n) * stretch
-        # A mistake that the sample happens to lack shows in no variance, so a fraction of one is added.
+        # A sample without mistakes has no variance, so a pseudo-count of mistakes is added.
         units = int(self.tally.units["groups"].max()) + 1 if "groups" in self.tally.units else n
         if self.metric.name == "accuracy":
             size, unseen = units, (1e-9 if self._binomial else 0.02) / units**2

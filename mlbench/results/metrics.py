@@ -5,51 +5,13 @@ first-order effect on the value, from which intervals and tests follow at once. 
 jackknife.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from mlbench import labels
+from mlbench.results.encoding import Coded, encode
 from mlbench.schema import Predictions, UserError
-
-
-@dataclass(frozen=True, eq=False)
-class Coded:
-    """Predictions with each label as its position in ``classes``, which ``probabilities``' columns follow."""
-
-    classes: np.ndarray
-    truth: np.ndarray
-    predicted: np.ndarray
-    probabilities: np.ndarray | None = None
-    positive: int | None = None
-
-    @cached_property
-    def hits(self) -> np.ndarray:
-        return self.truth == self.predicted
-
-    @cached_property
-    def counts(self) -> np.ndarray:
-        """For each class: the rows labelled rightly, the rows that it has, and the rows given its label."""
-        columns = self.truth[self.hits], self.truth, self.predicted
-        return np.array([np.bincount(c, minlength=len(self.classes)) for c in columns], dtype=float)
-
-    @property
-    def scores(self) -> np.ndarray:
-        assert self.probabilities is not None
-        return self.probabilities
-
-    def one_vs_rest(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """(scores, is a member) for the positive class, or else for each, if it has members and others."""
-        for k in range(len(self.classes)) if self.positive is None else [self.positive]:
-            if 0 < self.counts[1, k] < len(self.truth):
-                yield np.ascontiguousarray(self.scores[:, k]), self.truth == k
-
-    def take(self, rows: np.ndarray) -> "Coded":
-        chances = None if self.probabilities is None else self.probabilities[rows]
-        return replace(self, truth=self.truth[rows], predicted=self.predicted[rows], probabilities=chances)
-
 
 Influence = Callable[[Coded], np.ndarray]
 
@@ -132,67 +94,6 @@ def evaluate(name: str, predictions: Predictions, positive: object = None) -> fl
     if not named(name).needs_probabilities:
         predictions = replace(predictions, probabilities=None)
     return METRICS[name](encode(predictions, positive))
-
-
-def encode(predictions: Predictions, positive: object = None) -> Coded:
-    """A class without a column has probability 0. Of two classes, ``positive`` defaults to the rarer."""
-    truth, predicted = _plain(predictions.truth), _plain(predictions.predicted)
-    n = len(truth)
-    if truth.ndim != 1 or truth.shape != predicted.shape or not n:
-        raise ValueError(f"expected one label for each of {n} test rows, got shape {predicted.shape}")
-    known = truth[:0] if predictions.classes is None else _plain(predictions.classes)
-    classes, codes = labels.encode(np.concatenate([truth, _like(truth, predicted), _like(truth, known)]))
-    chances = _spread(predictions.probabilities, codes[2 * n :], (n, len(classes)))
-    place = position(positive, classes)
-    if positive is None and len(classes) == 2:
-        place = rarer(np.bincount(codes[:n], minlength=2))
-    return Coded(classes, codes[:n], codes[n : 2 * n], chances, place)
-
-
-def rarer(counts: np.ndarray) -> int:
-    """Which of two classes has fewer rows; the second if they are level, as in scikit-learn."""
-    return int(counts[1] <= counts[0])
-
-
-def position(label: object, classes: np.ndarray) -> int | None:
-    """Where a label stands among the classes. It may be typed as text: ``true`` for True, ``1`` for 1.0."""
-    if label is None:
-        return None
-    names = [str(name) for name in classes.tolist()]
-    for spell in (str, lambda name: name.casefold().removesuffix(".0")):
-        if spell(str(label)) in (spelled := list(map(spell, names))):
-            return spelled.index(spell(str(label)))
-    return None
-
-
-def _plain(column: np.ndarray) -> np.ndarray:
-    column = np.asarray(column)
-    return np.array(column.tolist()) if column.dtype.kind in "OT" else column
-
-
-def _like(truth: np.ndarray, column: np.ndarray) -> np.ndarray:
-    """Whole numbers in the truth's type, so that class 2 is not named 2.0."""
-    if truth.dtype.kind in "iub" and column.dtype.kind in "iubf":
-        exact = column.astype(truth.dtype)
-        return exact if (exact == column).all() else column
-    return column
-
-
-def _spread(chances: np.ndarray | None, places: np.ndarray, shape: tuple[int, int]) -> np.ndarray | None:
-    if chances is None:
-        return None
-    chances = np.asarray(chances)
-    if chances.shape != (shape[0], len(places)):
-        raise ValueError(f"expected probabilities of shape {shape[0], len(places)}, got {chances.shape}")
-    if chances.dtype != np.float32:
-        chances = chances.astype(np.float64, copy=False)
-    if not np.isfinite(chances.sum()):
-        return None
-    if np.array_equal(places, np.arange(shape[1])):
-        return chances
-    whole = np.zeros(shape, chances.dtype)
-    whole[:, places] = chances
-    return whole
 
 
 @metric("Accuracy", percent=True)
@@ -282,10 +183,16 @@ def _(rows: Coded) -> np.ndarray:
     total, classes = np.zeros(len(rows.truth)), 0
     for scores, member in rows.one_vs_rest():
         order = scores.argsort()
-        members, others = order[member[order]], order[~member[order]]
-        for own, rest, sign in ((members, others, 1), (others, members, -1)):
-            placed = _share_below(scores[rest], scores[own])
-            total[own] += sign * (placed - placed.mean()) / max(len(own) - 1, 1)
+        scores, member = scores[order], member[order]
+        starts = np.flatnonzero(np.r_[True, scores[1:] != scores[:-1]])  # of each run of tied scores
+        sizes = np.diff(starts, append=len(scores))
+        members = np.add.reduceat(member, starts, dtype=np.intp)
+        effects = []
+        for own, rest, sign in ((members, sizes - members, 1), (sizes - members, members, -1)):
+            placed = (rest.cumsum() - rest / 2) / rest.sum()
+            effect = sign * (placed - (placed * own).sum() / own.sum()) / max(own.sum() - 1, 1)
+            effects.append(effect.repeat(sizes))
+        total[order] += np.where(member, *effects)
         classes += 1
     return total * (len(total) / classes)
 
@@ -328,35 +235,37 @@ def _(rows: Coded) -> np.ndarray:
 def log_loss(rows: Coded) -> float:
     """The mean of -ln(the probability given to the true class). Lower is better, and a confident mistake
     costs dearly."""
-    return _surprise(rows).mean()
+    return _log_losses(rows).mean()
 
 
-def _surprise(rows: Coded) -> np.ndarray:
+def _log_losses(rows: Coded) -> np.ndarray:
     eps = float(np.finfo(rows.scores.dtype).eps)
-    return -np.log(_of_truth(rows).clip(eps, 1 - eps))
+    return -np.log(_true_class_probability(rows).clip(eps, 1 - eps))
 
 
-def _of_truth(rows: Coded) -> np.ndarray:
+def _true_class_probability(rows: Coded) -> np.ndarray:
     return rows.scores[np.arange(len(rows.truth)), rows.truth].astype(float)
 
 
 @log_loss.has_influence
 def _(rows: Coded) -> np.ndarray:
-    return (loss := _surprise(rows)) - loss.mean()
+    return (loss := _log_losses(rows)) - loss.mean()
 
 
 @metric("Brier score", greater_is_better=False, needs_probabilities=True, bounds=(0.0, 2.0))
 def brier(rows: Coded) -> float:
     """The mean squared error of the probabilities. Lower is better, and 0 is perfect."""
-    return _squared_error(rows).mean()
+    return _squared_errors(rows).mean()
 
 
-def _squared_error(rows: Coded) -> np.ndarray:
+def _squared_errors(rows: Coded) -> np.ndarray:
     """Summed over the classes; for two, the error of either one."""
-    summed = np.einsum("ij,ij->i", rows.scores, rows.scores, dtype=float) - 2 * _of_truth(rows) + 1
+    summed = (
+        np.einsum("ij,ij->i", rows.scores, rows.scores, dtype=float) - 2 * _true_class_probability(rows) + 1
+    )
     return summed / 2 if len(rows.classes) == 2 else summed
 
 
 @brier.has_influence
 def _(rows: Coded) -> np.ndarray:
-    return (loss := _squared_error(rows)) - loss.mean()
+    return (loss := _squared_errors(rows)) - loss.mean()

@@ -6,15 +6,17 @@ from typing import Any
 
 from mlbench.results.cases import (
     data_settings,
-    frozen,
-    gather,
+    group_by,
     meta_settings,
     model_class,
     model_params,
     model_version,
+    setting_key,
     shuffled,
 )
 from mlbench.schema import Result
+
+MACHINE_SETTINGS = ("hardware", "threads", "cpu", "gpu")  # among the common settings
 
 
 def describe(settings: dict[str, Any]) -> str:
@@ -30,23 +32,25 @@ def _typed(value: Any) -> str:
 
 def span(numbers: Iterable[int]) -> str:
     """``0-4,7`` for 0, 1, 2, 3, 4 and 7."""
-    runs = gather(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
+    runs = group_by(enumerate(sorted(set(numbers))), lambda pair: pair[1] - pair[0])
     return ",".join(f"{run[0][1]}-{run[-1][1]}" if len(run) > 1 else str(run[0][1]) for run in runs)
 
 
 def differing(settings: list[dict[str, Any]]) -> list[str]:
     names = dict.fromkeys(name for each in settings for name in each)
-    return [name for name in names if len({name in each and frozen(each[name]) for each in settings}) > 1]
+    return [
+        name for name in names if len({name in each and setting_key(each[name]) for each in settings}) > 1
+    ]
 
 
 def distinguishing(records: list[Result]) -> list[dict[str, Any]]:
     """For each record, the settings that were typed or differ within its model, then those among all."""
     found: list[dict[str, Any]] = [{} for _ in records]
-    for family in gather(range(len(records)), lambda i: records[i].model):
+    for family in group_by(range(len(records)), lambda i: records[i].model):
         own = [model_settings(records[i]) for i in family]
         # Lacking a setting is no difference where tuning or other features explain it.
-        names = [name for name in differing(own) if len({frozen(s[name]) for s in own if name in s}) > 1]
-        for alike in gather(family, lambda i: (records[i].tune, records[i].features)):
+        names = [name for name in differing(own) if len({setting_key(s[name]) for s in own if name in s}) > 1]
+        for alike in group_by(family, lambda i: (records[i].tune, records[i].features)):
             names += differing([model_settings(records[i]) for i in alike])
         codes = [_code(records[i]) for i in family]
         changed = differing(codes)
@@ -81,7 +85,7 @@ def data_name(record: Result) -> str:
 def captions(records: list[Result]) -> list[str]:
     """Each run of a sweep in a few words: ``artmap rho=0.9 seed=1 on iris``."""
     own = distinguishing(records)
-    for family in gather(range(len(records)), lambda i: records[i].dataset):
+    for family in group_by(range(len(records)), lambda i: records[i].dataset):
         runs = [_run_settings(records[i]) for i in family]
         names = differing(runs)
         for i, run in zip(family, runs, strict=True):

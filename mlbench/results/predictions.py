@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from mlbench.results.metrics import Coded
+from mlbench.results.encoding import Coded
 from mlbench.results.record import jsonable
 from mlbench.results.tally import Hits, RowIds
 from mlbench.schema import Predictions, UserError
@@ -81,9 +81,7 @@ def loads(text: bytes, source: object) -> Predictions:
 def loads_coded(text: bytes, source: object) -> Coded:
     with _opened(text, source) as data:
         labels = np.array(data["labels"])
-        truth, mistakes = (
-            _unpack(data[name], data["rows"]).astype(np.intp) for name in ("truth", "mistakes")
-        )
+        truth, mistakes = (_unpack(data[key], data["rows"]).astype(np.intp) for key in ("truth", "mistakes"))
         predicted = np.where(mistakes == 0, truth, mistakes - 1)
         if labels.ndim != 1 or not all(0 <= c.min() <= c.max() < len(labels) for c in (truth, predicted)):
             raise ValueError("its labels are inconsistent")

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from mlbench import atomic
-from mlbench.results.metrics import METRICS, Coded
+from mlbench.results.encoding import Coded
+from mlbench.results.metrics import METRICS
 from mlbench.schema import UserError
 from mlbench.schema.record import DENSE_CLASSES
 
@@ -54,14 +55,20 @@ def load(source: str, content: bytes | None, shape: tuple[int, int]) -> np.ndarr
     with _opened(source, content) as arrays:
         if not arrays:
             return None
-        chances = arrays["probabilities"]
+        probabilities = arrays["probabilities"]
         if "columns" in arrays:
-            rest = (1 - chances.sum(axis=1, keepdims=True)).clip(0) / (shape[1] - chances.shape[1])
-            kept, chances = chances, np.repeat(rest, shape[1], axis=1)
-            np.put_along_axis(chances, arrays["columns"], kept, axis=1)
-        if chances.shape != shape or chances.dtype.kind != "f" or not np.isfinite(chances.sum()):
+            rest = (1 - probabilities.sum(axis=1, keepdims=True)).clip(0) / (
+                shape[1] - probabilities.shape[1]
+            )
+            kept, probabilities = probabilities, np.repeat(rest, shape[1], axis=1)
+            np.put_along_axis(probabilities, arrays["columns"], kept, axis=1)
+        if (
+            probabilities.shape != shape
+            or probabilities.dtype.kind != "f"
+            or not np.isfinite(probabilities.sum())
+        ):
             raise ValueError(f"expected finite probabilities of shape {shape}")
-        return chances
+        return probabilities
 
 
 def stored_influence(source: str, content: bytes | None, metric: str, rows: int) -> np.ndarray | None:

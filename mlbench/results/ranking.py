@@ -10,9 +10,24 @@ from statistics import median
 
 import numpy as np
 
-from mlbench.results.cases import data_settings, frozen, gather, model_key, model_version, task_key
+from mlbench.results.cases import (
+    data_settings,
+    group_by,
+    machine_key,
+    model_key,
+    model_version,
+    setting_key,
+    task_key,
+)
 from mlbench.results.metrics import METRICS
-from mlbench.results.naming import common_settings, data_name, describe, distinguishing, model_settings
+from mlbench.results.naming import (
+    MACHINE_SETTINGS,
+    common_settings,
+    data_name,
+    describe,
+    distinguishing,
+    model_settings,
+)
 from mlbench.results.row import Row
 from mlbench.results.rows import metric_of
 from mlbench.results.statistics import ALPHA, average_ranks, friedman, holm, wilcoxon
@@ -20,7 +35,6 @@ from mlbench.schema import Result, UserError
 
 COSTS = ("train_seconds", "test_seconds", "parameters", "model_bytes")
 RESAMPLES = 500
-_MACHINE = ("hardware", "threads", "cpu", "gpu")
 
 
 @dataclass(eq=False)
@@ -125,8 +139,8 @@ def rank(records: Iterable[Result], metric: str | None = None) -> Ranking:
                 failed=[name for name in table if name not in worked],
             )
         )
-    ran = [Row([run]) for each in table.values() for row in each for run in row.records if run.status == "ok"]
-    mixed = len({row.machine for row in ran}) > 1 or any(row.shared_machine for row in ran)
+    ran = [run for each in table.values() for row in each for run in row.records if run.status == "ok"]
+    mixed = len(set(map(machine_key, ran))) > 1 or any(run.shared_machine for run in ran)
     overall = friedman(ranks) if len(models) > 2 and len(table) > 1 else None
     ranking = Ranking(chosen.name, list(table), standings, scores, overall, _pairs(merits), left_out, mixed)
     for i, standing in enumerate(standings[1:], 1):
@@ -145,7 +159,7 @@ def _tasks(records: list[Result]) -> tuple[list[list[Result]], list[str]]:
     def kind(record: Result) -> tuple[str, str]:
         return record.protocol, record.evaluate
 
-    tasks = gather(records, task_key)
+    tasks = group_by(records, task_key)
     commonest = Counter(kind(task[0]) for task in tasks).most_common(1)[0][0]
     others = sorted(
         {f"protocol={kind(t[0])[0]} evaluate={kind(t[0])[1]}" for t in tasks if kind(t[0]) != commonest}
@@ -154,8 +168,8 @@ def _tasks(records: list[Result]) -> tuple[list[list[Result]], list[str]]:
     for task in sorted(tasks, key=lambda task: task[-1].id):
         if kind(last := task[-1]) == commonest:
             place = last.dataset_params.get("path") or data_name(last), last.suite and last.dataset
-            newest[str(place), frozen(data_settings(last)), frozen(last.protocol_params)] = task
-    return list(newest.values()), [f"Left out: the runs with {'; '.join(others)}."] * bool(others)
+            newest[str(place), setting_key(data_settings(last)), setting_key(last.protocol_params)] = task
+    return list(newest.values()), [f"Left out: the runs with {'; '.join(others)}."] if others else []
 
 
 def _names(tasks: list[list[Result]]) -> list[str]:
@@ -173,13 +187,13 @@ def _cases(tasks: list[list[Result]]) -> list[dict[str, list[Result]]]:
     A label names the settings that were typed or differ within some data set, so that a model whose
     defaults depend on the data stays one model.
     """
-    histories = [gather(task, model_key) for task in tasks]
+    histories = [group_by(task, model_key) for task in tasks]
     shown: dict[str, dict[str, None]] = {}
     for task in histories:
         last = [history[-1] for history in task]
         for record, settings in zip(last, distinguishing(last), strict=True):
             shown.setdefault(record.model, {}).update(
-                {name: None for name in settings if name not in _MACHINE}
+                {name: None for name in settings if name not in MACHINE_SETTINGS}
             )
 
     def label(record: Result) -> str:
@@ -207,10 +221,10 @@ def _complete(
         axis = int(shares[1].min() < shares[0].min())
         dropped[axis].append((datasets, models)[axis].pop(worst := int(shares[axis].argmin())))
         ran = np.delete(ran, worst, axis)
-    for names, why in zip(
-        dropped, ("not every model has run there", "not run on every data set"), strict=True
-    ):
-        notes += [f"Left out, since {why}: {', '.join(names)}."] * bool(names)
+    reasons = "not every model has run there", "not run on every data set"
+    for names, why in zip(dropped, reasons, strict=True):
+        if names:
+            notes.append(f"Left out, since {why}: {', '.join(names)}.")
     return {name: {model: grid[name][model] for model in models} for name in datasets}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from mlbench.results.cases import processors
+from mlbench.results.cases import machine_key
 from mlbench.results.estimate import Estimate, overlap
 from mlbench.results.metrics import METRICS
 from mlbench.results.naming import describe
@@ -71,13 +71,17 @@ class Row:
 
     @property
     def machine(self) -> Hashable:
-        """Times can be compared only where this is equal."""
-        record = self.record
-        return record.hardware, record.threads, processors(record)
+        return machine_key(self.record)
 
     @property
     def shared_machine(self) -> bool:
         return any(record.shared_machine for record in self.records)
+
+    @property
+    def sliding_window(self) -> bool:
+        """Whether it followed a stream by being refitted, not by learning online."""
+        stream = self.record.details.get("stream")
+        return isinstance(stream, dict) and stream.get("learning") == "sliding window"
 
     @property
     def tied(self) -> bool:
@@ -86,11 +90,9 @@ class Row:
 
     def by(self, metric: str) -> "Row":
         """The same runs, judged by another metric."""
-        return (
-            self
-            if metric == self.metric
-            else Row(self.records, tally=self.tally, metric=metric, store=self.store)
-        )
+        if metric == self.metric:
+            return self
+        return Row(self.records, tally=self.tally, metric=metric, store=self.store)
 
     def values(self, name: str) -> list[float]:
         return [value for record in self.records if (value := quantity(record, name)) is not None]

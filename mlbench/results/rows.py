@@ -1,4 +1,4 @@
-"""Records folded into rows, and rows gathered into the groups within which they may be compared."""
+"""Records merged into rows, and rows sorted into the groups within which they may be compared."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -7,7 +7,7 @@ from typing import Any
 
 from mlbench.results.cases import (
     data_settings,
-    gather,
+    group_by,
     latest_runs,
     model_version,
     processors,
@@ -86,27 +86,27 @@ class Group:
 
     def by_machine(self) -> list[list[Row]]:
         """The sets of rows whose times may be compared."""
-        return gather(self.rows, lambda row: row.machine)
+        return group_by(self.rows, lambda row: row.machine)
 
 
 def rows(
     records: Iterable[Result], store: Store | None, sort: str | None = None, metric: str | None = None
 ) -> list[Group]:
-    """Each case's latest record, folded, grouped, labelled and tested. ``records`` come oldest first.
+    """Each case's latest record, merged, grouped, labelled and tested. ``records`` come oldest first.
 
     Unless ``metric`` says otherwise, a data set's groups go by the metric of its last run.
     """
     if sort is not None and sort not in SORTS:
         raise UserError(f"cannot sort by {sort!r}: choose from {', '.join(SORTS)}")
     groups = []
-    for task in gather(records, task_key):
-        folded = [row for history in gather(task, setup_key) for row in _fold(history)]
+    for task in group_by(records, task_key):
+        merged = [row for history in group_by(task, setup_key) for row in _merge_runs(history)]
         chosen = metric_of(task, metric)
         studied = any(record.published or record.experiment in STUDIES for record in task)
-        for row in folded:
+        for row in merged:
             row.metric, row.beyond_studies = chosen, studied and row.record.beyond_studies
-        label(folded)
-        groups += _split(_in_reading_order(folded), store)
+        label(merged)
+        groups += _split(_in_reading_order(merged), store)
     for group in groups:
         _set_baseline(group)
         _test(group)
@@ -121,7 +121,7 @@ def metric_of(records: list[Result], asked: str | None = None) -> str:
     return records[-1].metric if records[-1].metric in METRICS else "accuracy"
 
 
-def _fold(history: list[Result]) -> list[Row]:
+def _merge_runs(history: list[Result]) -> list[Row]:
     """A row of the runs that worked for each machine and version, and one for each reason for failing."""
 
     def outcome(run: Result) -> Hashable:
@@ -129,21 +129,21 @@ def _fold(history: list[Result]) -> list[Row]:
 
     # A case keeps its published figures when it is run again outside the experiment that carries them.
     published = {name: value for record in history for name, value in record.published.items()}
-    return [Row(records, published) for records in gather(latest_runs(history), outcome)]
+    return [Row(records, published) for records in group_by(latest_runs(history), outcome)]
 
 
-def label(folded: list[Row]) -> None:
-    for row, settings in zip(folded, distinguishing([row.record for row in folded]), strict=True):
+def label(merged: list[Row]) -> None:
+    for row, settings in zip(merged, distinguishing([row.record for row in merged]), strict=True):
         row.settings = settings
 
 
-def _in_reading_order(folded: list[Row]) -> list[Row]:
+def _in_reading_order(merged: list[Row]) -> list[Row]:
     """Models as they first ran, and each model's rows by their settings."""
 
     def settings(row: Row) -> list[tuple[str, float, str]]:
         return [(k, v, "") if is_number(v) else (k, 0, str(v)) for k, v in row.settings.items()]
 
-    return [row for family in gather(folded, lambda row: row.model) for row in sorted(family, key=settings)]
+    return [row for family in group_by(merged, lambda row: row.model) for row in sorted(family, key=settings)]
 
 
 def read_tally(row: Row, store: Store | None) -> None:
@@ -161,7 +161,7 @@ def share_units(alike: list[Row]) -> None:
             row.tally = replace(row.tally, units=known[row.tally.rows])
 
 
-def _split(folded: list[Row], store: Store | None) -> list[Group]:
+def _split(merged: list[Row], store: Store | None) -> list[Group]:
     """One task's rows, kept apart where seeds, missing folds or a changed loader gave them other data.
 
     Rows belong together if they ran on the very same data. They also do if they were tested on the same rows
@@ -170,7 +170,7 @@ def _split(folded: list[Row], store: Store | None) -> list[Group]:
     by_data: dict[Hashable, Group] = {}
     by_test_rows: dict[Hashable, list[tuple[Group, dict[Hashable, Hashable]]]] = defaultdict(list)
     home: dict[Hashable, Group] = {}
-    for row in folded:
+    for row in merged:
         if row.record.status != "ok":
             continue
         problems = []
@@ -196,7 +196,7 @@ def _split(folded: list[Row], store: Store | None) -> list[Group]:
         group.rows.append(row)
         group.problems += problems
     groups = sorted(dict.fromkeys(by_data.values()), key=lambda group: -len(group.rows)) or [Group()]
-    for row in folded:
+    for row in merged:
         if row.record.status != "ok":
             home.get(setup_key(row.record), groups[0]).failures.append(row)
     return groups
@@ -276,7 +276,7 @@ def qualify(groups: list[Group]) -> None:
         lambda group: {"data": (group.record.data_hash or "")[:8] or None},
     ]
     for mark in marks:
-        for namesakes in gather(groups, lambda group: group.title):
+        for namesakes in group_by(groups, lambda group: group.title):
             settings = [mark(group) for group in namesakes]
             names = differing(settings)
             for group, own in zip(namesakes, settings, strict=True):

@@ -1,32 +1,16 @@
 """A record's scores: every metric, the baseline's, and the confusion matrix."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from mlbench import labels
-from mlbench.results.metrics import METRICS, Coded, encode, position, rarer
+from mlbench.results.encoding import Coded, encode, position, rarer
+from mlbench.results.metrics import METRICS
 from mlbench.schema import Predictions, Result, UserError
 from mlbench.schema.record import Confusion, confusion_matrix
 
 OWN_FIELDS = ("accuracy", "balanced_accuracy", "macro_f1")
-
-
-@dataclass(frozen=True)
-class Scores:
-    """What labels alone give. ``confusion[i][j]`` counts the rows of ``classes[i]`` given ``classes[j]``."""
-
-    accuracy: float
-    balanced_accuracy: float
-    macro_f1: float
-    classes: list[str]
-    confusion: Confusion
-
-
-def score(predictions: Predictions) -> Scores:
-    rows = encode(replace(predictions, probabilities=None, classes=None))
-    found = _all_metrics(rows)
-    return Scores(found["accuracy"], found["balanced_accuracy"], found["macro_f1"], *_confusion(rows))
 
 
 def fill_scores(record: Result, predictions: Predictions, y_train: np.ndarray) -> None:
@@ -41,16 +25,20 @@ def fill_scores(record: Result, predictions: Predictions, y_train: np.ndarray) -
     record.metrics = _all_metrics(rows)
     vars(record).update({name: record.metrics[name] for name in OWN_FIELDS})
     record.classes, record.confusion = _confusion(rows)
+    record.baseline = _all_metrics(_guesses(rows, known, counts, record.positive))
 
-    # Every row gets the training rows' class shares, and so the commonest class.
+
+def _guesses(rows: Coded, known: np.ndarray, counts: np.ndarray, positive: str | None) -> Coded:
+    """The baseline's answers: the training rows' class shares, and so the commonest class, for every row."""
+    # One row of each true class is encoded, and then repeated.
     first = np.asarray(rows.classes[np.flatnonzero(rows.counts[1])])
     guess = np.repeat(known[[counts.argmax()]], len(first))
     shares = np.broadcast_to(counts / counts.sum(), (len(first), len(known)))
-    each = encode(Predictions(first, first, guess, shares, known), record.positive)
+    each = encode(Predictions(first, first, guess, shares, known), positive)
     truth = each.truth[(np.cumsum(rows.counts[1] > 0) - 1)[rows.truth]]
-    chances = np.broadcast_to(each.scores[0], (len(truth), len(each.classes)))
+    probabilities = np.broadcast_to(each.scores[0], (len(truth), len(each.classes)))
     guessed = np.full_like(truth, each.predicted[0])
-    record.baseline = _all_metrics(replace(each, truth=truth, predicted=guessed, probabilities=chances))
+    return replace(each, truth=truth, predicted=guessed, probabilities=probabilities)
 
 
 def positive_class(y_train: np.ndarray, named: object = None) -> str | None:

@@ -23,7 +23,8 @@ from mlbench.results import predictions as predictions_file
 from mlbench.results import probabilities as probabilities_file
 from mlbench.results import record as record_file
 from mlbench.results.cases import latest
-from mlbench.results.metrics import Metric, encode, position
+from mlbench.results.encoding import encode, position
+from mlbench.results.metrics import Metric
 from mlbench.results.migration import upgrade_model
 from mlbench.results.spreadsheet import COLUMNS, FORMAT_1_COLUMNS, record_row, to_csv
 from mlbench.results.tally import Hits
@@ -122,8 +123,10 @@ class Store:
         said = predictions_file.loads(text, path)
         assert said.classes is not None
         shape = len(said.truth), len(said.classes)
-        chances = probabilities_file.load(*self._file(id, probabilities_file.NAME), shape)
-        return replace(said, probabilities=chances, classes=None if chances is None else said.classes)
+        probabilities = probabilities_file.load(*self._file(id, probabilities_file.NAME), shape)
+        return replace(
+            said, probabilities=probabilities, classes=None if probabilities is None else said.classes
+        )
 
     def hits(self, id: str) -> Hits | None:
         """Each test row's id and whether it was labelled rightly: much quicker than ``predictions``."""
@@ -141,10 +144,12 @@ class Store:
             file = self._file(record.id, probabilities_file.NAME)
             if shape[1] > DENSE_CLASSES:
                 return probabilities_file.stored_influence(*file, metric.name, shape[0])
-            chances = probabilities_file.load(*file, shape)
-            rows = replace(rows, probabilities=chances, positive=position(record.positive, rows.classes))
-            if chances is None:
+            probabilities = probabilities_file.load(*file, shape)
+            if probabilities is None:
                 return None
+            rows = replace(
+                rows, probabilities=probabilities, positive=position(record.positive, rows.classes)
+            )
         groups = None if metric.influence else predictions_file.loads_hits(text, path).groups
         return metric.effects(rows, groups.values if groups else None)
 
@@ -222,9 +227,8 @@ class Store:
 
     def _csv_stamp(self) -> bytes:
         with self.csv.open("rb") as file:  # opening, unlike stat, refreshes what an NFS client knows
-            return f"{os.fstat(file.fileno()).st_size} {_digest(','.join(COLUMNS))}".encode().ljust(
-                len(_BLANK)
-            )
+            size = os.fstat(file.fileno()).st_size
+        return f"{size} {_digest(','.join(COLUMNS))}".encode().ljust(len(_BLANK))
 
     def _append(self, row: str) -> None:
         size = self.csv.stat().st_size

@@ -11,7 +11,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class RowIds:
-    """A number for each of a run's test rows. Runs on the same rows share one, and so the work on it."""
+    """A number for each of a run's test rows. Runs on the same rows share one, so that work is cached."""
 
     values: np.ndarray
 
@@ -40,7 +40,7 @@ class Tally:
 
 
 def tally(runs: Sequence[Hits]) -> Tally:
-    """Fold runs so that a test row counts once however often it occurs."""
+    """Merge runs so that a test row counts once however often it occurs."""
     ids = tuple(run.ids for run in runs)
     rows, places, repeats = _distinct(ids)
     right = np.bincount(places, np.concatenate([run.right for run in runs]))
@@ -71,6 +71,6 @@ def _units(name: str, runs: tuple[RowIds, ...], columns: tuple[RowIds | None, ..
     _, units, sizes = np.unique(values, return_inverse=True, return_counts=True)
     if name == "groups":
         return units if len(sizes) < len(units) else None
-    # Few and long blocks, since errors that come in spells make short ones alike. A moment is not divided.
+    # Few, long blocks: autocorrelated errors would make short ones dependent. Equal times share a block.
     blocks = int(np.clip(len(units) ** (1 / 3) / 2, 6, 20))
     return np.unique((np.cumsum(sizes) - sizes) * blocks // len(units), return_inverse=True)[1][units]

@@ -1,4 +1,5 @@
 import sys
+from itertools import product
 from xml.etree import ElementTree
 
 import matplotlib
@@ -10,6 +11,7 @@ from PIL import Image
 from mlbench.figures.catalogue import FIGURES
 from mlbench.report.palette import PALETTE
 from mlbench.results.store import Store
+from tests.results.made import add
 
 pytestmark = pytest.mark.usefixtures("in_process")
 SHORT = (
@@ -115,3 +117,23 @@ def test_bad_input_is_refused_before_any_work(cli, tmp_path, arguments, cause):
     assert status == 2
     assert cause in err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_suite_or_one_of_its_data_sets_chooses_among_the_records(cli, tmp_path):
+    for (suite, dataset), model in product(
+        [("tables", "loans"), ("tables", "seeds"), ("more", "soil")], "ab"
+    ):
+        add(Store("results"), model, dataset=dataset, suite=suite)
+
+    def drawn(*arguments):
+        assert cli("plot", *arguments, "-o", "f.svg")[::2] == (0, "")
+        return (tmp_path / "f.svg").read_text()
+
+    assert "Confusion matrices on loans" in drawn("confusion", "dataset=loans")
+    assert "macro F1 over 2 data sets" in drawn(
+        "critical_difference", "suite=tables/", "--metric", "macro_f1"
+    )
+    assert "only of loans, seeds and soil" in cli("plot", "confusion", "dataset=loan")[2]
+    assert "dataset.path=FILE" in cli("plot", "embedding", "dataset=loans")[2]
+    assert "write results_dir=results" in cli("plot", "confusion", "results")[2]
+    assert len(Store("results").records()) == 6

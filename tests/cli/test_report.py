@@ -1,7 +1,9 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -92,7 +94,27 @@ def test_a_report_leaves_a_folder_of_format_1_as_it_was(cli):
     def contents():
         return {path: path.read_bytes() for path in Path("old").rglob("*") if path.is_file()}
 
-    shutil.copytree(Path(__file__).parents[2] / "results" / "reference", "old")
+    shutil.copytree(Path(__file__).parents[1] / "results/released/0.1.0/kept", "old")
     before = contents()
     assert Path("old/results.csv") in before and cli("report", "old")[0] == 0
     assert contents() == before
+
+
+@pytest.mark.parametrize("typed", ["results/runs", "results/results.csv", "results_dir=results"])
+def test_a_near_miss_names_the_results_folder(cli, store, typed):
+    status, _, err = cli("report", typed)
+    assert (status, err.strip().rstrip("`").split()[-1]) == (2, "results")
+
+
+def test_no_text_is_written_under_the_ending_of_a_binary_format(cli, store):
+    status, _, err = cli("report", "-o", "table.PDF")
+    assert (status, ".tex" in err, Path("table.PDF").exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "latex"])
+def test_a_suites_report_gives_every_score_in_one_table(cli, format):
+    for dataset, model in product("xy", "ab"):
+        add(Store("results"), model, wrong=range(ord(model) - 90), dataset=dataset, suite="s")
+    out = cli("report", "--format", format)[1].partition("Accuracy on each data set")[2]
+    assert re.search(r"x\W+93.00\W+92.00", out)
+    assert "on each data set" not in cli("report", "--format", format, "--ranking")[1]

@@ -150,3 +150,19 @@ def test_the_protocols_figures_draw_the_recorded_curves(drawn, add):
     assert curves.lines[0].get_xydata().tolist() == [[1, 1], [2, 0.5], [3, 0.3]]
     assert names(forgetting) == {"90.00%"}
     assert drawn("few_shot").axes[0].lines[0].get_xydata().tolist() == [[1, 0.4], [10, 0.8]]
+
+
+def test_a_stream_is_drawn_in_its_own_metric_and_says_how_labels_arrived(drawn, add):
+    curves = {"accuracy_by_window": [0.6, 0.7], "metric_by_window": [0.8, 0.9], "bytes_by_window": [5, 5]}
+    add(
+        "m",
+        protocol="stream",
+        metric="roc_auc",
+        metrics={"roc_auc": 0.85},
+        data_facts={"time": "when"},
+        details={"stream": {"rows": [10, 20], "delay": 24, **curves}},
+    )
+    ax = drawn("stream").axes[0]
+    assert (list(ax.lines[0].get_ydata()), ax.get_ylabel()[:7]) == ([0.8, 0.9], "ROC AUC")
+    assert "in order of “when”" in ax.get_title("left") and "labels 24 rows late" in ax.get_title("left")
+    assert list(drawn("stream", "metric=accuracy").axes[0].lines[0].get_ydata()) == [0.6, 0.7]

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from mlbench.results.metrics import METRICS, Coded
+from mlbench.results.encoding import Coded
+from mlbench.results.metrics import METRICS
 from mlbench.results.row import Row
 from mlbench.results.tally import Hits, RowIds, tally
 from mlbench.schema import Result

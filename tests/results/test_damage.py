@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from mlbench.report.render import FORMATS, render
 from mlbench.results import predictions, record
-from mlbench.results.metrics import encode
+from mlbench.results.encoding import encode
 from mlbench.results.scores import fill_scores
 from mlbench.results.store import Store
 from mlbench.schema import Result, UserError

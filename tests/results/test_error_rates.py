@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mlbench.results.metrics import METRICS, Coded
+from mlbench.results.encoding import Coded
+from mlbench.results.metrics import METRICS
 from tests.results.simulated import CLASSES, rates, row_of, trial
 
 SETTINGS = {

@@ -6,7 +6,8 @@ import pytest
 from sklearn import metrics as sk
 from sklearn.dummy import DummyClassifier
 
-from mlbench.results.metrics import METRICS, encode, evaluate
+from mlbench.results.encoding import encode
+from mlbench.results.metrics import METRICS, evaluate
 from mlbench.results.scores import fill_scores
 from mlbench.schema import Predictions, Result, UserError
 

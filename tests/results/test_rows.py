@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from mlbench.results.encoding import encode
 from mlbench.results.estimate import FOLD_OVERLAP
-from mlbench.results.metrics import METRICS, encode
+from mlbench.results.metrics import METRICS
 from mlbench.results.rows import paired_p, rows
 from mlbench.results.statistics import wilson as ours
 from mlbench.results.store import Store

@@ -8,12 +8,17 @@ from scipy import stats
 from sklearn import metrics
 
 from mlbench.results.pareto import front
-from mlbench.results.scores import score
+from mlbench.results.scores import fill_scores
 from mlbench.results.statistics import holm, mcnemar, mcnemar_bound, wilson
 from mlbench.results.tally import Hits, RowIds, tally
-from mlbench.schema import Predictions
+from mlbench.schema import Predictions, Result
 
 quick = settings(max_examples=60, deadline=None, derandomize=True, database=None)
+
+
+def score(predictions):
+    fill_scores(record := Result("", "ok", "", ""), predictions, predictions.truth)
+    return record
 
 
 @pytest.mark.parametrize(("k", "n"), [(0, 1), (1, 1), (0, 30), (29, 30), (30, 30), (9691, 10_000)])

@@ -171,6 +171,7 @@ def test_a_late_category_is_learned_and_saved(run, cli):
         ("protocol.window=0.5", "protocol.window must be"),
         ("protocol.delay=400", "no label of these 400 rows"),
         ("tune=true", "tune=true"),
+        ("evaluate=validation", "no validation rows"),
     ],
 )
 def test_what_cannot_work_is_refused(cli, arguments, override, message):

@@ -10,7 +10,8 @@ from mlbench.figures.drawing.style import MUTED, canvas, panels, percent, series
 from mlbench.figures.records import Wanted, groups
 from mlbench.figures.source import Source
 from mlbench.report import numbers
-from mlbench.results.metrics import METRICS, Coded, encode
+from mlbench.results.encoding import Coded, encode
+from mlbench.results.metrics import METRICS
 from mlbench.results.row import Row
 from mlbench.schema import Unsupported
 from mlbench.schema.record import DENSE_CLASSES

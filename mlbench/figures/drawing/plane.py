@@ -106,9 +106,8 @@ def surfaces(
     ax.set_box_aspect((1, 1, 0.75), zoom=0.92)
     ax.view_init(24, -58)
     ax.locator_params(nbins=3)
-    ax.set_yticks(
-        [y for y in ax.get_yticks() if low[1] + 0.2 * (high[1] - low[1]) < y <= high[1]]
-    )  # clear of x's
+    start = low[1] + 0.2 * (high[1] - low[1])  # lower ticks would run into those of x
+    ax.set_yticks([y for y in ax.get_yticks() if start < y <= high[1]])
     ax.tick_params(labelsize=7, pad=-2)
     ax.tick_params(axis="z", pad=1)
     ax.set_xlabel(names[0], labelpad=-5)

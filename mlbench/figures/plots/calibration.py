@@ -6,7 +6,7 @@ from sklearn.calibration import calibration_curve
 
 from mlbench.figures.drawing.curves import Curve, draw_curves
 from mlbench.figures.source import Source
-from mlbench.results.metrics import Coded
+from mlbench.results.encoding import Coded
 
 BINS, ROWS_PER_BIN = 10, 20
 CAPTION = (

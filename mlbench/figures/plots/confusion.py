@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
 from mlbench.figures.drawing.style import RULE, canvas, ink_on, panels, percent, shape, text, wrap
-from mlbench.figures.records import Wanted, groups, spread_out
+from mlbench.figures.records import Wanted, groups, limit_rows
 from mlbench.figures.source import Source
 from mlbench.report import numbers
 from mlbench.report.matrices import matrix
@@ -26,7 +26,7 @@ def draw(source: Source) -> Figure:
         ("artmap", "bayes", "svm"), keep=lambda rows: [row for row in rows if row.record.confusion]
     )
     found, left_out = groups(source, wanted)
-    shown, more = spread_out(found, MOST_PANELS)
+    shown, more = limit_rows(found, MOST_PANELS)
     side = 3.7 if max(len(row.record.classes or ()) for _, row in shown) <= MOST_COUNTED else 5.4
     side *= 1.4 if len(shown) == 1 else 1
     rows, columns = shape(len(shown), 4)
@@ -77,15 +77,6 @@ def _matrix(ax: Axes, row: Row, side: float) -> AxesImage:
     if len(classes) <= MOST_COUNTED:
         size = min(10, 290 / len(classes) / max(4, len(f"{counts.max():.0f}")))
         for i, j in np.argwhere(counts):
-            ink = ink_on(image.cmap(image.norm(shares[i, j])))
-            ax.text(
-                j,
-                i,
-                f"{counts[i, j]:.0f}",
-                ha="center",
-                va="center",
-                fontsize=size,
-                color=ink,
-                in_layout=False,
-            )
+            count = ax.text(j, i, f"{counts[i, j]:.0f}", ha="center", va="center", fontsize=size)
+            count.set(color=ink_on(image.cmap(image.norm(shares[i, j]))), in_layout=False)
     return image

@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 
 from mlbench.figures.drawing.style import INK, canvas, text
 from mlbench.figures.records import own_records, run_cases
-from mlbench.figures.source import OWN_RUNS, Source
+from mlbench.figures.source import Source
+from mlbench.report.ranking import significance_note
 from mlbench.report.text import listed, lower
 from mlbench.results.metrics import METRICS
 from mlbench.results.ranking import Ranking, rank
-from mlbench.results.store import Store
 from mlbench.schema import Case, Unsupported, UserError
 
 MODELS, DATASETS = ("artmap", "bayes", "nn_euclidean", "svm"), ("iris", "circle_in_square", "mnist")
@@ -57,9 +57,7 @@ def _ranking(source: Source) -> Ranking:
     records = own_records(source, None, cases)
     if source.experiment:
         records = [record for record in records if record.experiment == source.experiment]
-    elif "dataset" not in source.typed and not any(
-        r.experiment != OWN_RUNS for r in Store(source.results_dir).records()
-    ):
+    elif not (records or "dataset" in source.typed or source.records()):
         records = run_cases(source, cases())
     try:
         ranking = rank(records, source.metric)
@@ -73,10 +71,7 @@ def _ranking(source: Source) -> Ranking:
 
 
 def _caption(ranking: Ranking) -> str:
-    tests = "Wilcoxon's signed-rank test, Holm-corrected"
-    if (p := ranking.friedman_p) is not None:
-        tests = f"Friedman's test, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}; then {tests}"
-    notes = [f"Rank 1 is best. A bar joins models that do not differ at 5% ({tests})."]
+    notes = ["Rank 1 is best.", significance_note(ranking, "A bar joins models that do not differ")]
     if failed := sorted({name for each in ranking.standings for name in each.failed}):
         notes.append(f"† Ranked last where it has no score ({listed(failed)}).")
     return text(" ".join(notes + ranking.left_out), 800)

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from mlbench.figures.drawing.style import canvas, percent, series, text, wrap
-from mlbench.figures.records import Wanted, groups, spread_out
+from mlbench.figures.records import Wanted, groups, limit_rows
 from mlbench.figures.source import Source
 from mlbench.report import numbers
 from mlbench.results.row import Row
@@ -14,7 +14,7 @@ MOST_MODELS = 5
 
 def draw(source: Source) -> Figure:
     found, left_out = groups(source, Wanted(("sigmoid",), keep=lambda rows: list(filter(_curves, rows))))
-    shown, more = spread_out(found, MOST_MODELS)
+    shown, more = limit_rows(found, MOST_MODELS)
     caption = (
         "Each model has a loss of its own. Of several seeds or folds, the last is shown. " + more + left_out
     )

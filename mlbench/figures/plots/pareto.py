@@ -19,7 +19,7 @@ from mlbench.report.axes import score_axis
 from mlbench.report.comparison import BEYOND
 from mlbench.report.palette import PALETTE
 from mlbench.report.text import lower
-from mlbench.results.cases import gather
+from mlbench.results.cases import group_by
 from mlbench.results.metrics import METRICS
 from mlbench.results.pareto import front
 from mlbench.results.row import Row
@@ -93,7 +93,7 @@ def _names(parts: list[list[Row]]) -> tuple[dict[Row, str], str]:
     key: list[str] = []
     for rows in parts:
         ranked = sorted(rows, key=_merit, reverse=True)
-        best = [each[0] for each in gather(ranked, lambda row: (row.model, row.record.features))]
+        best = [each[0] for each in group_by(ranked, lambda row: (row.model, row.record.features))]
         first = (ranked if len(rows) <= MOST_NAMES else best)[:MOST_NAMES]
         names |= {row: wrap(text(_name(row), 90), 26) for row in first}
         for row in [row for row in ranked if row not in names][:MOST_NUMBERS]:

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_curve
 
 from mlbench.figures.drawing.curves import AVERAGED, GRID, Curve, draw_curves
 from mlbench.figures.source import Source
-from mlbench.results.metrics import Coded
+from mlbench.results.encoding import Coded
 
 
 def draw(source: Source) -> Figure:

@@ -6,7 +6,7 @@ from matplotlib.ticker import FuncFormatter
 from mlbench.figures.drawing.style import canvas, key, percent, series, short_number, text
 from mlbench.figures.records import Wanted, by_machine, footnotes, groups
 from mlbench.figures.source import Source
-from mlbench.results.cases import gather
+from mlbench.results.cases import group_by
 from mlbench.results.naming import describe
 from mlbench.results.row import Row
 
@@ -30,7 +30,7 @@ def draw(source: Source) -> Figure:
         figure.subplots(len(parts), len(PANELS), squeeze=False), parts, strict=True
     ):
         for ax, (quantity, label) in zip(axes, PANELS.items(), strict=True):
-            for family in gather(sorted(rows, key=lambda row: row.record.params["rho"]), _family):
+            for family in group_by(sorted(rows, key=lambda row: row.record.params["rho"]), _family):
                 name, rhos = _family(family[0]), [row.record.params["rho"] for row in family]
                 [lines[name]] = ax.plot(
                     rhos, [row.mean(quantity) for row in family], **series(names.index(name))
@@ -54,5 +54,5 @@ def _family(row: Row) -> str:
 
 def _swept(rows: list[Row]) -> list[Row]:
     """The rows that have a neighbour from which only their vigilance differs."""
-    families = gather((row for row in rows if "rho" in row.settings), _family)
+    families = group_by((row for row in rows if "rho" in row.settings), _family)
     return [row for family in families if len(family) > 1 for row in family]

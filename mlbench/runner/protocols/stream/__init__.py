@@ -33,6 +33,8 @@ class Stream:
                 )
 
     def __call__(self, trial: Trial) -> Outcome:
+        if trial.case.evaluate != "test":
+            raise UserError("a stream scores every row, so it has no validation rows: leave out evaluate=")
         trial = _without_measured_bounds(_shortened(trial))
         n_rows, lag = len(trial.data.y_train), max(self.delay, 1)
         if n_rows <= lag:

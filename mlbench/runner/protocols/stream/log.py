@@ -15,7 +15,7 @@ from mlbench.schema import Predictions
 class Log:
     def __init__(self, y: np.ndarray, lag: int, with_probabilities: bool) -> None:
         self.y, self.lag = y, lag
-        self.classes, self.codes = encode(y)  # for the score sheet; no model sees them
+        self.classes, self.codes = encode(y)  # for scoring; no model sees them
         self.majority = _majority_so_far(self.codes)
         self.predicted = np.empty(len(y) - lag, y.dtype)
         self.probabilities = np.zeros((len(y) - lag, len(self.classes))) if with_probabilities else None

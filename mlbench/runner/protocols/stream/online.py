@@ -31,12 +31,12 @@ class Online:
         self.pipeline: Pipeline | None = None
         self.relearned = 0
         is_ours = isinstance(model, Classifier)
-        self.declares = not is_ours and "classes" in inspect.signature(model.partial_fit).parameters
+        self.needs_classes = not is_ours and "classes" in inspect.signature(model.partial_fit).parameters
         self.takes_batches = is_ours and hasattr(model, "test_then_train")
         # The steps at which each class is first known. Most models refuse to start with a single class.
         self.arrivals = (np.sort(np.unique(log.codes, return_index=True)[1]) + 1).tolist()
         start = 1 if self.takes_batches else self.arrivals[min(1, len(self.arrivals) - 1)]
-        steps = {start, *refit_steps(self.X), *(self.arrivals if self.declares else ())}
+        steps = {start, *refit_steps(self.X), *(self.arrivals if self.needs_classes else ())}
         self.refits = sorted(step for step in steps if step >= start)
 
     def advance(self, start: int, stop: int) -> int:
@@ -57,13 +57,19 @@ class Online:
             stop = min(stop, start + (left if singly else left - burst), start + asked.stop - asked.start)
             asked = self.log.asked(start, stop)
         began = perf_counter()
-        rows = transform(self.pipeline, self.X[start:stop])
-        newer = rows[:0]
-        if asked.stop > asked.start:
-            newer = rows if self.log.lag == 1 else transform(self.pipeline, self.X[asked])
+        rows, newer = self._prepared(self.pipeline, slice(start, stop), asked)
         self.log.other_seconds += perf_counter() - began
         (self._singly if singly else self._in_a_batch)(self.pipeline["model"], start, rows, newer)
         return stop
+
+    def _prepared(self, pipeline: Pipeline, learned: slice, asked: slice) -> tuple[Any, Any]:
+        """The rows to learn and the rows to predict. Where they overlap, each row is prepared once."""
+        if asked.start < min(learned.stop, asked.stop):
+            both = transform(pipeline, self.X[learned.start : max(learned.stop, asked.stop)])
+            rows = both[: learned.stop - learned.start]
+            return rows, rows if asked == learned else both[asked.start - learned.start :]
+        rows = transform(pipeline, self.X[learned])
+        return rows, transform(pipeline, self.X[asked]) if asked.stop > asked.start else rows[:0]
 
     def _singly(self, model: Any, start: int, rows: Any, newer: Any) -> None:
         log = self.log
@@ -77,7 +83,7 @@ class Online:
                 shares = None if log.probabilities is None else model.predict_proba(asked)
                 log.answer(start + i, predicted, shares, getattr(model, "classes_", self.classes))
             log.test_seconds += testing
-            if self.declares and label[0] not in self.classes:
+            if self.needs_classes and label[0] not in self.classes:
                 continue  # the next step's new model learns it
             began = perf_counter()
             model.partial_fit(row, label)
@@ -99,7 +105,7 @@ class Online:
         began = perf_counter()
         X, y, old = self.X[:known], self.y[:known], self.pipeline
         prepare = self.trial.preprocessor().fit(X, y)
-        has_new_class = self.declares and known in self.arrivals
+        has_new_class = self.needs_classes and known in self.arrivals
         if old is not None and not has_new_class and self._is_alike(prepare, old["prepare"]):
             self.pipeline = Pipeline([("prepare", prepare), *old.steps[1:]])
         else:
@@ -115,7 +121,7 @@ class Online:
     def _learn_afresh(self, prepare: Any, X: Any, y: np.ndarray) -> Pipeline:
         pipeline, rows = self.trial.assemble(prepare, prepare.transform(X), y)
         self.classes = np.unique(y)
-        declared = {"classes": self.classes} if self.declares else {}
+        declared = {"classes": self.classes} if self.needs_classes else {}
         for first in range(0, len(y), RELEARN_ROWS):
             part = slice(first, first + RELEARN_ROWS)
             pipeline["model"].partial_fit(rows[part], y[part], **declared)
@@ -135,11 +141,11 @@ class Online:
 
 
 def refit_steps(X: Any) -> Iterator[int]:
-    """When the preparation is fitted again: whenever the rows have doubled, and after a row with a novelty.
+    """When the preparation is fitted again: when the rows have doubled, and after a first occurrence.
 
-    A novelty waits if all the refits together would cover more than four times the rows so far, plus 5,000.
+    The latter waits if all the refits together would cover more than four times the rows so far, plus 5,000.
     """
-    due = sorted({*_novelties(X), 2 * len(X)})
+    due = sorted({*_first_occurrences(X), 2 * len(X)})
     step, spent = 1, 0
     while step <= len(X):
         yield step
@@ -147,8 +153,8 @@ def refit_steps(X: Any) -> Iterator[int]:
         step = min(2 ** step.bit_length(), max(due[bisect_right(due, step - 1)] + 1, (spent - 5000) // 3))
 
 
-def _novelties(X: Any) -> Iterator[int]:
-    """The rows that hold a column's first gap, or the first of one of its categories."""
+def _first_occurrences(X: Any) -> Iterator[int]:
+    """The rows that hold a column's first missing value, or the first of one of its categories."""
     if not hasattr(X, "columns"):
         if X.dtype.kind == "f":
             gaps = np.isnan(X)

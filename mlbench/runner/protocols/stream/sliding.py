@@ -1,4 +1,4 @@
-"""A stream's steps for a model that cannot learn on line: it is refitted on the newest labelled rows."""
+"""A stream's steps for a model that cannot learn online: it is refitted on the newest labelled rows."""
 
 from time import perf_counter
 from typing import Any
@@ -25,7 +25,7 @@ class Sliding:
         self.trial, self.log, self.window = trial, log, window
         self.pipeline: Pipeline | None = None
         self.rows = slice(0, 0)  # those that it learned
-        self.only_class: np.ndarray | None = None  # if the window holds no other
+        self.only_class: np.ndarray | None = None  # the window's class, if it has just one
         self.due, self.fit_share = min(FIRST_FIT, window), 0.0
 
     def advance(self, start: int, stop: int) -> int:

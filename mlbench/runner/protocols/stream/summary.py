@@ -1,5 +1,6 @@
 """What the record of a stream holds, overall and window by window."""
 
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -21,17 +22,16 @@ class Windows:
     """Stretches of the stream, each a multiple of ``window`` rows, and the model's size after each."""
 
     def __init__(self, n_rows: int, lag: int, window: int) -> None:
-        self.rows = window * -(-n_rows // (window * MAX_WINDOWS))
-        ends = range(
-            self.rows, n_rows - self.rows // 2 + 1, self.rows
-        )  # a short last one joins its neighbour
+        self.rows = window * math.ceil(n_rows / (window * MAX_WINDOWS))
+        # A short last window joins its neighbour.
+        ends = range(self.rows, n_rows - self.rows // 2 + 1, self.rows)
         self.ends = [*(end for end in ends if end > lag), n_rows]
         self.bytes: list[int | None] = []
         self.parameters: list[int | None] = []
 
     def measure(self, pipeline: Pipeline | None) -> None:
         to_come = len(self.ends) - 1 - len(self.bytes)
-        is_due = to_come % -(-len(self.ends) // MAX_PICKLES) == 0
+        is_due = to_come % math.ceil(len(self.ends) / MAX_PICKLES) == 0
         self.bytes.append(model_bytes(pipeline) if pipeline is not None and is_due else None)
         self.parameters.append(None if pipeline is None else parameters(unwrap(pipeline["model"])))
 
