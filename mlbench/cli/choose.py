@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from mlbench.config.groups import add_config_dir
 from mlbench.report.text import plain
+from mlbench.schema import UserError
 
 if TYPE_CHECKING:
     from mlbench.selection.request import Request
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="a table, or a folder with a folder of pictures for each class"
     )
-    parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="as for mlbench run")
+    parser.add_argument("overrides", nargs="*", default=[], metavar="KEY=VALUE", help="as for mlbench run")
     parser.add_argument("--target", metavar="COLUMN", help="the column to predict")
     parser.add_argument("--metric", metavar="NAME", help="default: one that suits the classes")
     parser.add_argument("--budget", type=float, metavar="SECONDS", help="for the whole command (default: 60)")
@@ -44,6 +45,8 @@ def main(args: argparse.Namespace) -> int:
     from mlbench.cli.run import terminate_as_interrupt
     from mlbench.runner.supervisor import Supervisor
 
+    if args.target is None and (words := [word for word in args.overrides if not set(word) & set("=~")]):
+        raise UserError(f"name the column to predict with --target: --target {shlex.quote(words[0])}")
     start = time.monotonic()
     with (
         terminate_as_interrupt(),

@@ -16,11 +16,13 @@ COMMANDS = {
     "run": "run a case, a sweep (-m) or an experiment",
     "report": "show a results folder as a table or a page",
     "plot": "draw a figure",
-    "explain": "say why a test sample got its class",
+    "explain": "say why a row got its class, or which columns matter",
     "predict": "label new rows with a saved model",
     "compare": "compare two results folders; exit 1 on a regression",
     "list": "list models, data sets, hardware, experiments and figures",
 }
+# Those that people try as options.
+CONFIG_KEYS = ("model", "dataset", "suite", "metric", "positive", "seed", "tune", "calibrate", "timeout")
 ABOUT = """\
 What accuracy, size, time, online learning and explainability cost in each
 classifier, on your data and your machine."""
@@ -69,7 +71,17 @@ def _dispatch(argv: list[str]) -> int:
     name = argv[place]
     command = import_module(f"mlbench.cli.{name}")  # only this one, so that the others cost no time
     command.add_arguments(parsers[name])
-    return command.main(parsers[name].parse_intermixed_args(argv[:place] + argv[place + 1 :]))
+    return command.main(_parsed(parsers[name], argv[:place] + argv[place + 1 :]))
+
+
+def _parsed(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    args, extra = parser.parse_known_intermixed_args(words)
+    if extra:
+        key = extra[0].removeprefix("--").partition("=")[0]
+        is_key = hasattr(args, "overrides") and key in CONFIG_KEYS
+        advice = f". {key} is a config key: write {key}=VALUE" if is_key else ""
+        parser.error(f"unrecognized arguments: {' '.join(extra)}{advice}")
+    return args
 
 
 def _command_position(argv: list[str]) -> int | None:

@@ -21,9 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "model", metavar="MODEL_FILE", help="a model.mlbench, or the folder of a run or of choose"
     )
     parser.add_argument("data", metavar="DATA_FILE", help="a table or NPZ, or a picture or a folder of them")
-    parser.add_argument(
-        "-o", dest="output", metavar="FILE", help="write the CSV here, not to standard output"
-    )
+    parser.add_argument("-o", "--output", metavar="FILE", help="write the CSV here, not to standard output")
     parser.add_argument("--probabilities", action="store_true", help="add a column p_<class> for each class")
     parser.add_argument(
         "--threshold",
@@ -44,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    if arguments.data.endswith(".mlbench"):
+        raise UserError("the model comes first: mlbench predict MODEL_FILE DATA_FILE")
     model, data = locate(arguments.model), Path(arguments.data).expanduser()
     if arguments.output:
         _check_output(Path(arguments.output).expanduser(), model, data)

@@ -40,6 +40,10 @@ class Choice:
     def records(self) -> list[Result]:
         return self.results.records
 
+    @property
+    def notes(self) -> list[str]:
+        return self.results.notes
+
     def table(self) -> pd.DataFrame:
         return self.results.table()
 

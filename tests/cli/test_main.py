@@ -63,3 +63,17 @@ def test_list_describes_every_metric(cli):
 
     listed = " ".join(cli("list")[1].split())
     assert all(f"{name} {metric.about[:20]}" in listed for name, metric in METRICS.items())
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("choose churn.csv Churn", "--target Churn"),
+        ("choose churn.csv --target Churn --model svm", "write model=VALUE"),
+        ("run --seed=3", "write seed=VALUE"),
+        ("predict new.csv results/model.mlbench", "the model comes first"),
+    ],
+)
+def test_a_usual_slip_gets_the_right_form(cli, line, advice):
+    status, _, err = cli(*line.split())
+    assert status == 2 and advice in err

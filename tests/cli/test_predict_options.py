@@ -184,3 +184,11 @@ def test_blocks_of_rows_give_the_pipelines_own_answers(predict, monkeypatch, own
     out = predict("--probabilities")
     assert out.predicted.tolist() == load_model(".")[0].predict(X).tolist()
     np.testing.assert_allclose(out[["p_left", "p_stayed"]], pipeline.predict_proba(X))
+
+
+def test_fresh_answers_keep_their_names_beside_stale_ones(predict):
+    pipeline = train(GaussianBayes())
+    X.assign(predicted="old", p_left=7).to_csv("new.csv", index=False)
+    out = predict("--probabilities")
+    assert list(out) == ["predicted (2)", "p_left (2)", "predicted", "p_left", "p_stayed"]
+    assert out.predicted.tolist() == pipeline.predict(X).tolist() and set(out["predicted (2)"]) == {"old"}

@@ -45,7 +45,9 @@ def predict_file(
         pipeline, info = load_model(model_file)
         name = type(unwrap(pipeline[-1])).__name__
         if learn and not _learns_online(pipeline[-1]):
-            raise UserError(f"--learn needs a model that learns online, and {name} does not")
+            raise UserError(
+                f"--learn needs a model that learns online, such as artmap_prototypes, and {name} does not"
+            )
         if (probabilities or threshold is not None) and not hasattr(pipeline, "predict_proba"):
             raise UserError(f"this {name} gives no probabilities; train it with calibrate=true")
         rule = None if threshold is None else (_positive_column(pipeline, info), threshold)
@@ -62,8 +64,7 @@ def predict_file(
             if isinstance(rows.X, list):
                 reader = pipeline["pictures"]
                 reader.training_files = [*reader.training_files, *compress(rows.X, known)]
-        names, columns = [*rows.others, *answers], [*rows.others.values(), *answers.values()]
-        write(columns_to_csv(column_names(names, len(names)), columns))
+        write(_csv(rows.others, answers))
         if learn and len(y):
             save_model(model_file, pipeline, info | {"learned_rows": info.get("learned_rows", 0) + len(y)})
     return notes
@@ -142,6 +143,12 @@ def _answers(
         labels = np.ravel(model.predict(X))
     classes = model.classes_.tolist() if probabilities else []
     return {"predicted": labels} | {f"p_{label}": shares[:, i] for i, label in enumerate(classes)}
+
+
+def _csv(others: dict[str, Any], answers: dict[str, np.ndarray]) -> str:
+    """The answers keep their names. A column that an earlier ``predict`` left in the data is numbered."""
+    names = column_names([*answers, *others], len(answers) + len(others))
+    return columns_to_csv([*names[len(answers) :], *answers], [*others.values(), *answers.values()])
 
 
 def _labels(rows: NewRows, classes: np.ndarray, path: Path) -> tuple[np.ndarray, np.ndarray]:
