@@ -89,7 +89,10 @@ def _cells(column: Any) -> pa.ChunkedArray:
     if isinstance(column.dtype, pd.PeriodDtype | pd.IntervalDtype):
         column = column.astype("str")
     try:
-        cells = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # objects of several types
-        cells = pa.array(column.astype("str"), from_pandas=True)
+        try:
+            cells = pa.array(column, from_pandas=True)
+        except (pa.ArrowException, OverflowError):  # objects of several types
+            cells = pa.array(column.astype("str"), from_pandas=True)
+    except UnicodeError as error:
+        raise UserError(f"the column {column.name} holds text that is not valid Unicode: {error}") from None
     return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])

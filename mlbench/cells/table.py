@@ -92,9 +92,14 @@ class Table:
         names = [name for name in self.columns if name not in self.index]
         if found := self.match([str(wanted)]):
             return found[str(wanted)]
+        while len(names) > 1 and names[-1] == unnamed(len(names) - 1) and self._is_empty(names[-1]):
+            names.pop()  # left by a separator at the end of every row
         if re.fullmatch(r"-?[0-9]+", str(wanted)) and -len(names) <= int(str(wanted)) < len(names):
             return names[int(str(wanted))]
         raise UserError(f"{option}={wanted} is not a column of {self.path.name}. {self.offer()}")
+
+    def _is_empty(self, name: str) -> bool:
+        return 0 < self.columns[name].null_count == len(self)
 
     def match(self, wanted: list[str]) -> dict[str, str]:
         """The column for each name that has one. Letter case and spacing count only where they must."""

@@ -12,9 +12,12 @@ from mlbench.cells.in_memory import from_frame
 from mlbench.cells.layout import check_layout, read_as_trained, used_columns, with_names
 from mlbench.cells.table import Options, Table, loosely
 from mlbench.cells.wording import counted, listing
-from mlbench.datasets.tables.read import read_table
+from mlbench.datasets.tables.read import is_sheet, read_table
 from mlbench.datasets.tables.target import USUAL_NAMES, known_labels
+from mlbench.datasets.tables.totals import without_totals
 from mlbench.schema import UserError
+
+MIN_ROWS_WITH_TOTALS = 4  # in a shorter file, a row that starts with Total is labelled like any other
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ def read_new_rows(
                 f"{table.path.name} has {X.shape[1]:,} numbers a sample, but the model takes {takes}"
             )
     else:
+        if is_sheet(table) and len(table) >= MIN_ROWS_WITH_TOTALS:
+            table = table.only(without_totals(table, table.filled() > 0, "", options, notes))
         table = with_names(table, names, layout)
         X = read_as_trained(table, names, categories, text, layout, options)
         used = set(table.match(names).values())

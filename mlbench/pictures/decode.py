@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 from joblib import cpu_count
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from mlbench.cache import Cache
 from mlbench.schema import UserError
@@ -21,6 +21,16 @@ MAX_THUMBNAIL_BYTES = 8 * 2**30
 BATCH = 512
 SIGNATURE_SIDE = 16
 SIGNATURE_BYTES = 3 * SIGNATURE_SIDE**2
+# What undoes each EXIF orientation. ImageOps.exif_transpose also rewrites the tags, and fails on odd ones.
+UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 VERSION = 1  # of the pixels that this file gives; the caches are keyed by it
 
 
@@ -32,14 +42,18 @@ def open_picture(path: str, side: int | None = None) -> Image.Image:
                 picture.draft("RGB", (side, side))
             if math.prod(picture.size) > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            return _in_rgb(ImageOps.exif_transpose(picture))
+            picture.load()
+            turn = UPRIGHT.get(picture.getexif().get(ExifTags.Base.Orientation, 1))
+            return _in_rgb(picture if turn is None else picture.transpose(turn))
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise UserError(
             f"{path} would decode to over {MAX_PIXELS:,} pixels, and is refused as a decompression bomb"
         ) from None
     except UnidentifiedImageError:
         raise UserError(f"{path} is damaged, or is not a picture: mend it or take it out") from None
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except MemoryError:
+        raise
+    except Exception as error:  # each decoder has errors of its own
         raise UserError(f"{path} is damaged ({error}): mend it or take it out") from None
 
 

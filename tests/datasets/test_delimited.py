@@ -193,3 +193,9 @@ def test_text_with_line_breaks_and_commas_is_no_stray_quote(read):
     assert (
         len(read(pd.DataFrame({"review": reviews, "species": ["a", "a", "b", "b", "b"] * 2})).y_train) == 10
     )
+
+
+@pytest.mark.parametrize("header", [True, False])
+def test_a_separator_at_the_end_of_each_row_is_no_last_column(read, header):
+    rows = "".join(f"{i / 8},{i % 3}.5,{['007', '7'][i % 2]},\n" for i in range(12))
+    assert read("a,b,species,\n" * header + rows, -1).y_train.tolist() == ["007", "7"] * 6

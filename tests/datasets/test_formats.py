@@ -52,6 +52,22 @@ def test_xlsx_labels_merged_down_their_rows(birds, tmp_path, assert_birds):
     assert_birds(read_dataset(tmp_path / "a.xlsx", "species"))
 
 
+def test_ods(birds, tmp_path, assert_birds):
+    def cell(value):
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        number = "" if pd.isna(value) else f'office:value-type="float" office:value="{value}"'
+        return f"<table:table-cell {number}/>"
+
+    lines = [birds.columns, *birds.to_numpy().tolist()]
+    rows = "".join(f"<table:table-row>{''.join(map(cell, line))}</table:table-row>" for line in lines)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="Birds">{rows}</table:table>')
+    assert_birds(read_dataset(tmp_path / "a.ods", "species"))
+
+
 def test_a_sheet_with_one_far_cell_is_refused_before_it_fills_memory(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"] = book.active["XFD1048576"] = 1

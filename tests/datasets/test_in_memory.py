@@ -87,3 +87,8 @@ def test_whole_has_the_test_files_rows_too(birds, file):
     assert (
         not len(data.y_test) and data.facts["rows"] == 60 and data.X_train.attrs["target_name"] == "species"
     )
+
+
+def test_text_that_is_not_unicode_is_named(birds):
+    with pytest.raises(UserError, match="site holds text that is not valid Unicode"):
+        read_dataset(birds.assign(site=pd.Series(["a\udce9", "b"] * 30, dtype=object)), "species")

@@ -86,3 +86,11 @@ def test_labels_come_as_the_models_classes(birds, file):
     rows = read_new_rows(new.assign(species=["1.0", "NA", "3"]), prepare, classes=np.array([1, 2]))
     assert rows.labels.tolist() == [1, None, 3]
     assert read_new_rows(new.drop(columns="species"), prepare).labels is None
+
+
+def test_a_last_row_of_totals_is_not_labelled(birds, file):
+    prepare = Preprocessor().fit(read_dataset(birds, "species").X_train)
+    birds = birds.drop(columns="species").iloc[:, ::-1]
+    for mass, count in ((birds.mass_mg.sum(), 60), (birds.mass_mg[0], 61)):
+        last = pd.DataFrame({"site": ["Total"], "mass_mg": [mass]})
+        assert len(read_new_rows(file(pd.concat([birds, last])), prepare).X) == count

@@ -9,7 +9,7 @@ import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image, ImageOps
 
 from mlbench.cache import Cache
 from mlbench.datasets.images import read_images
@@ -62,10 +62,18 @@ def test_what_is_transparent_is_white_whatever_lies_under_it(tmp_path):
     assert all((np.asarray(open_picture(str(file))) == 255).all() for file in tmp_path.iterdir())
 
 
-def test_a_picture_is_turned_as_its_camera_says(tmp_path, picture):
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tiff", "a.webp"])
+def test_a_picture_is_turned_as_its_camera_says(tmp_path, picture, name):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    picture(0).rotate(90, expand=True).save(tmp_path / "a.jpg", exif=exif)
+    for exif[ExifTags.Base.Orientation] in range(1, 9):
+        picture(0).save(tmp_path / name, exif=exif)
+        with Image.open(tmp_path / name) as saved:
+            assert gap(open_picture(str(tmp_path / name)), ImageOps.exif_transpose(saved)) == 0
+
+
+def test_a_camera_tag_of_the_wrong_type_spoils_no_picture(tmp_path, picture):
+    tags = struct.pack(">HHHIHH", 2, 0x0112, 3, 1, 6, 0) + struct.pack(">HHI4sI", 0x0128, 2, 3, b"in", 0)
+    picture(0).rotate(90, expand=True).save(tmp_path / "a.jpg", exif=b"Exif\0\0MM\0*\0\0\0\x08" + tags)
     assert gap(open_picture(str(tmp_path / "a.jpg")), picture(0)) < 4
 
 

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -50,7 +51,8 @@ def read_delimited(path: Path, data: pa.Buffer, options: Options) -> Table:
     is_quoted = any(b'"' in piece for piece in _pieces(body))
     table = None
     if options.numeric is not None:
-        numeric = options.numeric(outline)
+        filled = max(2, *map(_filled_width, rows))
+        numeric = options.numeric(replace(outline, columns=dict(islice(columns.items(), filled))))
         with suppress(pa.ArrowInvalid):  # something unlike the first rows, which is worth a closer look
             table = parse_quickly(outline, body, rows[start.body :], numeric, is_quoted)
     table = parse_as_text(outline, body) if table is None else table
@@ -104,6 +106,11 @@ def _sample(head: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     finally:
         csv.field_size_limit(limit)
     return rows, offsets
+
+
+def _filled_width(row: list[str]) -> int:
+    """Without the empty cells at its end."""
+    return next((width for width in range(len(row), 0, -1) if row[width - 1].strip()), 0)
 
 
 def _regularity(rows: list[list[str]]) -> float:

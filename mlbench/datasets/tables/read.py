@@ -47,9 +47,8 @@ def read_tables(name: object, options: Options) -> list[Table]:
     except UserError:
         raise
     except BaseException as error:
-        if (
-            not isinstance(error, DAMAGE) and type(error).__name__ != "PanicException"
-        ):  # calamine's, from Rust
+        is_panic = type(error).__name__ == "PanicException"  # from calamine's Rust, and not importable
+        if not (is_panic or isinstance(error, DAMAGE)):
             raise
         raise UserError(f"{path} cannot be read as a {suffix or 'text'} file: {error}") from None
     return [clean(table) for table in tables]
@@ -78,8 +77,13 @@ def _read_parquet(path: Path) -> Table:
     return plain_table(path, columns, categorical=categorical, index=index)
 
 
+def is_sheet(table: Table) -> bool:
+    """Whether people may have laid it out, with empty rows or totals, as they cannot a Parquet file."""
+    return bool(table.separator) or table.path.suffix.lower() in WORKBOOKS
+
+
 def clean(table: Table) -> Table:
-    if table.separator or table.path.suffix.lower() in WORKBOOKS:  # typed formats have no such rows
+    if is_sheet(table):
         filled = table.filled() > 0
         if not filled.all() and (gaps := int((~np.trim_zeros(filled)).sum())):
             table.notes.append(f"Skipped {counted(gaps, 'empty row')} inside the table")

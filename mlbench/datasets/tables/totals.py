@@ -30,7 +30,14 @@ def samples(table: Table, target: str, options: Options, notes: list[str]) -> np
     usable = table.filled() > (len(table.columns) > 2)
     if remarks := int((~usable).sum()):
         notes.append(f"Left out {counted(remarks, 'row')} with at most one cell filled")
-    suspects = {}
+    return without_totals(table, usable, target, options, notes)
+
+
+def without_totals(
+    table: Table, usable: np.ndarray, target: str, options: Options, notes: list[str]
+) -> np.ndarray:
+    """The mask ``usable``, less the last rows that hold a statistic of those above."""
+    usable, suspects = usable.copy(), {}
     for last in np.flatnonzero(usable)[::-1] if table.block is None else ():
         name, cells = next((name, cells) for name, cells in table.columns.items() if cells[last].is_valid)
         word = cells[last].as_py()

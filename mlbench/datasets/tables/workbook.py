@@ -28,7 +28,7 @@ def read_workbook(path: Path, options: Options) -> Table:
         notes = [f"Read the sheet {sheet.name}"] if len(book.sheet_names) > 1 else []
     rows: list[list[Any]] = sheet.to_python()
     top, left = sheet.start or (0, 0)
-    for (first, column), (last, _) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, _) in sheet.merged_cell_ranges if _has_merged_cells(path) else ():
         if first >= top and 0 <= column - left < sheet.width:  # a cell merged downwards holds for each row
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
@@ -37,6 +37,11 @@ def read_workbook(path: Path, options: Options) -> Table:
     names = column_names(start.names, sheet.width)
     columns = {name: _column([row[i] for row in rows[start.body :]]) for i, name in enumerate(names)}
     return Table(path, columns, bool(start.names), notes=notes + start.notes)
+
+
+def _has_merged_cells(path: Path) -> bool:
+    """Whether calamine can find them in this format. Asking it otherwise is an error."""
+    return path.suffix.lower() != ".ods"
 
 
 def _check_size(path: Path) -> None:
@@ -60,7 +65,7 @@ def _cells_up_to(places: list[Any]) -> int:
 
 
 def _choose_sheet(path: Path, book: CalamineWorkbook, options: Options) -> CalamineSheet:
-    read = partial(book.get_sheet_by_name, load_merged_cells=True)
+    read = partial(book.get_sheet_by_name, load_merged_cells=_has_merged_cells(path))
     if options.sheet is not None:
         named = [name for name in book.sheet_names if loosely(name) == loosely(options.sheet)]
         if not named:
