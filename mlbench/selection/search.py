@@ -39,8 +39,10 @@ class Answer:
 
 def search(request: Request, supervisor: Supervisor, scratch: Store, say: Callable[[str], None]) -> Answer:
     """The race keeps its records in ``scratch``. Each model's best go to the jobs' folder at the end."""
-    first, store = request.jobs[0], request.jobs[0].store
-    for note in supervisor.check(request.jobs if request.names_models else [first]):
+    store = request.baseline.store
+    # With the race's folder, these share its warm workers.
+    first, *others = (replace(job, results_dir=scratch.root.absolute()) for job in request.jobs)
+    for note in supervisor.check([first, *others] if request.names_models else [first]):
         say(note)
     data = supervisor.call(design.profile, first.without_data().case, job=first)
     metric, why = (request.metric, "") if request.metric else design.pick_metric(data)
