@@ -4,6 +4,8 @@ import pickle
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from importlib import import_module
 from typing import Any
 
 from mlbench.cells.wording import counted
@@ -42,7 +44,10 @@ def search(request: Request, supervisor: Supervisor, scratch: Store, say: Callab
     store = request.baseline.store
     # With the race's folder, these share its warm workers.
     first, *others = (replace(job, results_dir=scratch.root.absolute()) for job in request.jobs)
-    for note in supervisor.check([first, *others] if request.names_models else [first]):
+    checked = [first, *others] if request.names_models else [first]
+    # What the end of the search will import loads now, while the workers start.
+    needed = partial(import_module, "sklearn.pipeline" if request.wants_model else "scipy.special")
+    for note in supervisor.check(checked, meanwhile=needed):
         say(note)
     data = supervisor.call(design.profile, first.without_data().case, job=first)
     metric, why = (request.metric, "") if request.metric else design.pick_metric(data)
