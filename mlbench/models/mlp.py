@@ -1,6 +1,7 @@
 """The first study's two-layer network."""
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
@@ -10,6 +11,7 @@ from mlbench.models.common.state import check_bounds
 from mlbench.models.neural.network import Network
 
 WIDE = 256  # features from which bfloat16 pays, and its rounding averages out
+MANY_ROWS = 16
 
 
 class MLPModule(nn.Module):
@@ -19,8 +21,15 @@ class MLPModule(nn.Module):
         self.output = nn.Linear(hidden, n_classes)
 
     def forward(self, x: Tensor) -> Tensor:  # (n, features)
-        x = self.hidden(x).relu_()  # (n, hidden)
+        if not self.training and suits_onednn(x):
+            x = x.to_mkldnn()
+        x = self.hidden(x).to_dense().relu_()  # (n, hidden)
         return self.output(x)  # (n, classes)
+
+
+def suits_onednn(x: Tensor) -> bool:
+    """oneDNN multiplies large float32 matrices twice as fast as torch's BLAS on AMD's processors."""
+    return x.is_cpu and len(x) >= MANY_ROWS and x.shape[1] >= WIDE and torch.backends.mkldnn.is_available()
 
 
 class MLP(Network):

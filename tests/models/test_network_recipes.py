@@ -73,8 +73,10 @@ def test_parameters_on_28_by_28(model, count):
     assert model.set_params(epochs=1, min_steps=0, n_jobs=1).fit(rows, range(10)).n_parameters_ == count
 
 
-def test_the_mlps_public_weights_give_its_outputs():
+@pytest.mark.parametrize("copies", [1, 20], ids=["narrow", "wide"])
+def test_the_mlps_public_weights_give_its_outputs(copies):
     X, y = load_wine(return_X_y=True)
+    X = np.tile(X, copies)
     model = MLP(16, min_steps=50, random_state=0).fit(X, y)
     (first, second), (first_bias, second_bias) = model.coefs_, model.intercepts_
     plain = np.maximum(X @ first + first_bias, 0) @ second + second_bias
