@@ -105,12 +105,12 @@ def records_json(groups: list[Group]) -> str:
     return lines_json(vars(record) for _, row in _rows(groups) for record in row.records)
 
 
-def table_frame(records: Iterable[Result], store: Store | None) -> "pd.DataFrame":
-    return _frame(table_lines(rows(records, store)))
+def table_frame(records: Iterable[Result], store: Store | None, metric: str | None = None) -> "pd.DataFrame":
+    return _frame(table_lines(rows(records, store, metric=metric)))
 
 
-def ranking_frame(records: Iterable[Result]) -> "pd.DataFrame":
-    return _frame(ranking_lines(rank(records)))
+def ranking_frame(records: Iterable[Result], metric: str | None = None) -> "pd.DataFrame":
+    return _frame(ranking_lines(rank(records, metric)))
 
 
 def _frame(lines: list[dict[str, Any]]) -> "pd.DataFrame":

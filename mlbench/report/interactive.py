@@ -25,17 +25,17 @@ class Results:
     notes: list[str] = field(default_factory=list)
     logs: dict[str, str] = field(default_factory=dict)
 
-    def table(self) -> pd.DataFrame:
+    def table(self, metric: str | None = None) -> pd.DataFrame:
         """A row for each model and data set, with the columns of ``mlbench report --format csv``."""
         from mlbench.report.export import table_frame
 
-        return table_frame(self.records, self.store)
+        return table_frame(self.records, self.store, metric)
 
-    def ranking(self) -> pd.DataFrame:
+    def ranking(self, metric: str | None = None) -> pd.DataFrame:
         """A row for each model, with the columns of ``mlbench report --ranking --format csv``."""
         from mlbench.report.export import ranking_frame
 
-        return ranking_frame(self.records)
+        return ranking_frame(self.records, metric)
 
     @property
     def verdict(self) -> str:
@@ -49,11 +49,11 @@ class Results:
         groups = rows(self.records, self.store)
         return "\n".join(f"{group.title}: " * (len(groups) > 1) + verdict(group).text for group in groups)
 
-    def report(self, format: str = "table") -> str:
-        """As ``mlbench report --format FORMAT`` writes it."""
+    def report(self, format: str = "table", *, ranking: bool = False, metric: str | None = None) -> str:
+        """As ``mlbench report`` writes it with the options of the same names."""
         from mlbench.report.render import render
 
-        return render(self.records, self.store, format)
+        return render(self.records, self.store, format, ranking=ranking, metric=metric)
 
     def __repr__(self) -> str:
         from mlbench.report.terminal import to_text

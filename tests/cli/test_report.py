@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from mlbench.report.interactive import Results
 from mlbench.results.store import Store
 from tests.results.made import add
 
@@ -118,3 +119,10 @@ def test_a_suites_report_gives_every_score_in_one_table(cli, format):
     out = cli("report", "--format", format)[1].partition("Accuracy on each data set")[2]
     assert re.search(r"x\W+93.00\W+92.00", out)
     assert "on each data set" not in cli("report", "--format", format, "--ranking")[1]
+
+
+def test_python_has_the_commands_options(cli, store):
+    results = Results(store.records(), store)
+    out = cli("report", "--format", "latex", "--ranking", "--metric", "mcc")[1]
+    assert results.report("latex", ranking=True, metric="mcc") == out
+    assert {*results.table("mcc").metric, *results.ranking("mcc").metric} == {"mcc"}

@@ -190,7 +190,7 @@ def from_case(source: Source, index: int | None = None) -> Subject:
 
 def from_files(model_file: Path, rows_file: Path | None, **reading: Any) -> Subject:
     """A saved model and the rows of a file. ``reading`` is for ``new_rows``."""
-    pipeline, info = load_model(model_file / "model.mlbench" if model_file.is_dir() else model_file)
+    pipeline, info = load_model(model_file)
     case = info["case"] if isinstance(info.get("case"), dict) else {}
     training = _training_data(case, info.get("data_hash"))
     settings = case.get("dataset", {}).get("params", {})
