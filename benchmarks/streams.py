@@ -1,16 +1,21 @@
 """StreamingARTMAP against river's adaptive forest, test-then-train, with one default for all streams."""
 
 import pickle
+import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 
+from benchmarks.growth import growth
+from benchmarks.reports import sized
 from benchmarks.timing import Ratio, Score, Skipped, best_time, outside
 from mlbench.models.artmap.streaming import StreamingARTMAP
 from mlbench.runner.protocols.stream.log import Log
@@ -64,6 +69,7 @@ def run() -> Iterator[Ratio | Score]:
     seconds = _row_by_row(*public["electricity"])
     yield Ratio("The same by one call a row, electricity", seconds, FOREST, theirs["electricity"].seconds, 2)
     yield from _ten_million_rows()
+    yield from through_the_command()
     if find_spec("capymoa"):  # it needs Java
         for name, rows in public.items():
             accuracy, seconds = capymoa_forest(*rows)
@@ -172,9 +178,23 @@ def _ten_million_rows() -> Iterator[Score]:
         seconds.append(time.process_time() - start)
         sizes.append(len(pickle.dumps(model)))
         resident.append(int(Path("/proc/self/statm").read_text().split()[1]))
-    for name, growth in (
+    for name, ratio in (
         ("time a row", min(seconds[-10:]) / min(seconds[:10])),
         ("model size", sizes[-1] / sizes[9]),
         ("process memory", resident[-1] / resident[9]),
     ):
-        yield Score(f"Tenth million rows over the first, {name}", growth, 1.1, at_most=True)
+        yield Score(f"Tenth million rows over the first, {name}", ratio, 1.1, at_most=True)
+
+
+def through_the_command(rows: int = 100_000) -> Iterator[Score]:
+    """From a CSV file with a time column to the report, with late labels."""
+    with tempfile.TemporaryDirectory() as folder:
+        X, y = concepts(np.random.default_rng(2), np.arange(10 * rows) // 20_000)
+        table = pd.DataFrame(X.astype(np.float32)).add_prefix("x")
+        table["when"] = pd.date_range("2020-01-01", periods=len(y), freq="min")
+        table["state"] = np.array(["low", "normal", "high"])[y]
+        for size in (rows, 10 * rows):
+            pyarrow.csv.write_csv(pyarrow.table(table[:size]), f"{folder}/{size}.csv")
+        data = "dataset=file dataset.path={}.csv dataset.target=state dataset.time=when"
+        line = f"run protocol=stream protocol.delay={DELAY} model=artmap_stream {data}"
+        yield growth("run protocol=stream", rows, "rows", partial(sized, Path(folder), line))

@@ -44,6 +44,9 @@ def shrink(source: Path, target: Path) -> None:
             first, *rest = (small(frame, FILM_WIDTH / image.width, FILM_COLOURS) for frame, _ in kept)
             durations = [max(duration, 150) for _, duration in kept]
             first.save(target, save_all=True, append_images=rest, duration=durations, loop=0)
+        elif target.stem == "explain_photograph":  # a small palette would show as bands
+            size = image.width * 2 // 3, image.height * 2 // 3
+            image.convert("RGB").resize(size).save(target, optimize=True)
         else:
             scale = min(1, (MOST_PIXELS / image.width / image.height) ** 0.5)
             small(image.convert("RGB"), scale, COLOURS).save(target, optimize=True)
