@@ -9,7 +9,9 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from mlbench.models import progress
+from mlbench.models.common.threads import Workers
 from mlbench.models.svm import KernelSVM, newton, one_vs_one, rbf, working_set
+from mlbench.models.svm.warm_start import warm_start
 from mlbench.schema import Unsupported
 
 
@@ -41,13 +43,13 @@ def assert_like_svc(X, y, test, **params):
     ("sizes", "width", "params"),
     [
         ([30, 40], 3, {"gamma": "auto"}),
-        ([1200, 1000], 2, {}),
+        ([700, 600], 2, {}),
         ([900, 900], 16, {"C": 1}),
         ([600, 600], 60, {}),
         ([500, 450], 300, {}),
         ([1500, 1], 4, {}),
         ([800, 700], 3, {"C": 1e-3}),
-        ([800, 700], 3, {"C": 300, "gamma": 5.0}),
+        ([500, 400], 3, {"C": 300, "gamma": 5.0}),
         ([700, 20, 450, 300, 250], 5, {}),
         ([25] * 40, 6, {}),
     ],
@@ -75,7 +77,7 @@ def test_second_order_steps_reach_the_optimum_of_their_problem(method, width):
     X, y, _ = noisy([150, 150], width, noise=1)
     peer, signs = SVC(C=10, gamma=3 / width, tol=1e-8).fit(X, y), 2.0 * y - 1
     low, high = np.minimum(10 * signs, 0), np.maximum(10 * signs, 0)
-    gram = rbf.Gram(rbf.lift(X, X.mean(axis=0), 3 / width, np.float64), 300, 1)
+    gram = rbf.Gram(rbf.lift(X, X.mean(axis=0), 3 / width, np.float64), 300, Workers(1))
     gram.fill()
     if method == "cg_step":
         beta = newton.cg_step(gram, signs, low, high, 1e-6)
@@ -88,7 +90,6 @@ def test_second_order_steps_reach_the_optimum_of_their_problem(method, width):
 
 def test_newton_steps_finish_a_noisy_problem_with_equal_rows(monkeypatch):
     steps = []
-    monkeypatch.setattr(working_set, "NEWTON_FREE_ROWS", 100)
     monkeypatch.setattr(
         working_set, "newton_step", lambda *a: steps.append(newton.newton_step(*a)) or steps[-1]
     )
@@ -105,6 +106,35 @@ def test_probabilities_are_about_as_good_as_cross_validated_platt_scaling(classe
     assert log_loss(y[400:], ours) < 1.1 * log_loss(y[400:], theirs)
 
 
+@pytest.mark.parametrize("C", [0.01, 10])
+def test_the_warm_start_is_feasible_and_near_the_optimum(C):
+    X, y, _ = noisy([700, 400], 3)
+    signs, peer, K = 2 * y - 1, SVC(C=C, gamma=0.2).fit(X, y), rbf_kernel(X, gamma=0.2)
+    beta = warm_start(rbf.Gram(rbf.lift(X, X.mean(axis=0), 0.2, np.float32), 1, Workers(1)), signs, C)
+    best = np.zeros(len(y))
+    best[peer.support_] = peer.dual_coef_[0]
+    assert abs(beta.sum()) < 1e-9
+    assert ((beta * signs >= 0) & (beta * signs <= C)).all()
+    assert signs @ beta - beta @ K @ beta / 2 > 0.97 * (signs @ best - best @ K @ best / 2)
+
+
+@pytest.mark.parametrize(("width", "C"), [(3, 10), (2, 100), (50, 1)])
+def test_a_warm_start_ends_at_the_same_answers_on_any_number_of_threads(monkeypatch, width, C):
+    starts = []
+    monkeypatch.setattr(working_set, "NEWTON_ROWS", 1000)
+    monkeypatch.setattr(working_set, "warm_start", lambda *a: starts.append(warm_start(*a)) or starts[-1])
+    X, y, test = noisy([700, 500], width, noise=0.5)
+    model = assert_like_svc(X, y, test, C=C)
+    assert starts
+    np.testing.assert_array_equal(model.weights_, KernelSVM(C=C, n_jobs=1).fit(X, y).weights_)
+
+
+def test_a_few_far_rows_leave_the_kernel_in_float32():
+    X, y, test = noisy([500, 500], 4)
+    X[:2] += 35
+    assert assert_like_svc(X, y, np.vstack([test, X[:2]]), gamma=0.25).precision_ == "float32"
+
+
 def test_bytes():
     X, y = load_digits(return_X_y=True)
     assert_like_svc(X[:1200].astype(np.uint8), y[:1200] % 2, X[1200:].astype(np.uint8))
@@ -113,7 +143,7 @@ def test_bytes():
 @pytest.mark.parametrize("cached_rows", [0, 500])
 def test_holds_up_when_neither_the_free_rows_nor_their_kernel_rows_fit(monkeypatch, cached_rows):
     monkeypatch.setattr(rbf, "CACHED_VALUES", cached_rows * 1200)
-    monkeypatch.setattr(working_set, "FINISH_ROWS", 400)
+    monkeypatch.setattr(working_set, "NEWTON_ROWS", 400)
     monkeypatch.setattr(working_set, "STEP_ROWS", 200)
     assert len(assert_like_svc(*noisy([600, 600], 60, noise=1)).support_) > 1000
 

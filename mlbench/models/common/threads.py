@@ -1,5 +1,6 @@
 """Thread limits, and a parallel map in which each task has one BLAS thread."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -74,7 +75,37 @@ def parallel_map(
             pool.shutdown(cancel_futures=True)
 
 
+class Workers(ThreadPoolExecutor):
+    """Threads that are kept between short parallel loops, for which starting them would cost too much."""
+
+    def __init__(self, threads: int) -> None:
+        super().__init__(threads)
+        self.threads = threads
+
+    def each(self, work: Callable[[Piece], object], pieces: Sequence[Piece]) -> None:
+        """``work(piece)`` for each piece, in any order. The caller takes part, so it never waits idle."""
+        queue = iter(list(pieces))
+
+        def drain() -> None:
+            for piece in queue:
+                work(piece)
+
+        helpers = [self.submit(drain) for _ in range(min(self.threads, len(pieces)) - 1)]
+        try:
+            drain()
+        finally:
+            deque(queue, maxlen=0)  # after an error, leave the others nothing to do
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
 def blocks(X: Any, size: int) -> list[Any]:
     """Consecutive views of ``size`` rows, or of one if that is less; the last may be shorter."""
     size = max(1, size)
     return [X[start : start + size] for start in range(0, len(X), size)]
+
+
+def slices(stop: int, size: int, start: int = 0) -> list[slice]:
+    """The places of such blocks."""
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from mlbench.labels import encode
 from mlbench.models.common.base import Classifier, agreeing, check_choice, check_number, count_threads
+from mlbench.models.common.heap import keep_freed_memory
 from mlbench.models.common.state import Derives, check_array, check_sizes
 from mlbench.models.common.threads import blocks, one_blas_thread, parallel_map
 from mlbench.models.svm import rbf
@@ -28,7 +29,7 @@ PAIR_SUMS = 2**22
 class KernelSVM(Derives, Classifier):
     """The model of ``sklearn.svm.SVC``: one machine for each pair of classes, and a vote among them.
 
-    libsvm solves working sets whose kernel values come from BLAS (see working_set.py). ``gamma`` is a number,
+    It is solved by working sets, with kernel values from BLAS (see working_set.py). ``gamma`` is a number,
     "scale" for 1 / (features × the variance of all values), or "auto" for 1 / features.
 
     Fitted: ``support_`` (training row numbers, by class), ``support_vectors_``, ``n_support_`` (classes,),
@@ -64,13 +65,16 @@ class KernelSVM(Derives, Classifier):
         self.centre_ = X[:: len(X) // 1024 + 1].mean(axis=0, dtype=np.float64)
         self.gamma_ = self._gamma(X)
         lifted = rbf.lift(X, self.centre_, self.gamma_, np.float32)
-        reach = 1 - float(lifted[:, -2].min())
-        if not reach < FLOAT64_REACH:
+        reaches = 1 - lifted[:, -2]
+        if not reaches.max() < FLOAT64_REACH:
             raise ValueError(f"gamma={self.gamma_:g} is too large for the spread of these values; scale them")
+        # An outlier may reach further, since it has few neighbours whose errors could add up.
+        reach = max(np.quantile(reaches, 0.99), reaches.max() / 64)
         worthwhile = len(X) > FLOAT32_ROWS and reach * max(self.C, 10) < FLOAT32_REACH
         self.precision_ = "float32" if worthwhile else "float64"
         if self.precision_ == "float64":
             lifted = rbf.lift(X, self.centre_, self.gamma_, np.float64)
+        keep_freed_memory()
         order = np.argsort(codes, kind="stable")
         members = np.split(order, np.bincount(codes).cumsum()[:-1])
         weights, self.biases_ = solve_all(lifted, members, float(self.C), count_threads(self.n_jobs))

@@ -1,4 +1,4 @@
-"""Second-order steps for the SVM's dual problem, where thousands of weights are free and SMO is slow.
+"""Second-order steps for the SVM's dual problem, for the last stretch, on which SMO is slow.
 
 Each looks for the step d that minimises ½ dᵀKd - residualᵀd, with Σd = 0 and low ≤ d ≤ high. Both are the
 primal-dual active set method: solve for the free weights, pin those that leave their bounds, release pinned
@@ -13,7 +13,8 @@ from mlbench.models.svm.rbf import Gram
 
 ROUNDS = 12
 RELEASING_ROUNDS = 6  # in later rounds weights are only pinned, never released, so that they cannot cycle
-MOST_PINNED = 0.6  # of the weights; more would cost more than the step gains
+MOST_PINNED = 0.9  # of the weights; more would cost more than the step gains
+LEAST_FREE = 0.4  # of the weights, for conjugate gradients to go on
 CG_ITERATIONS = 4  # in each round
 
 
@@ -91,7 +92,7 @@ def cg_step(
             step, residual = step + size / curvature * direction, residual - size / curvature * product
         pull, inside = residual - residual[free].mean(), step.clip(low, high)
         free = np.where(free, inside == step, np.where(step == low, pull, -pull) > 0)
-        if free.mean() < 1 - MOST_PINNED:
+        if free.mean() < LEAST_FREE:
             return None
         if (inside != step).any():
             inside -= free * (inside.sum() / free.sum())

@@ -8,13 +8,13 @@ from threading import Event
 import numpy as np
 
 from mlbench.models import progress
-from mlbench.models.common.threads import parallel_map
-from mlbench.models.svm import rbf
-from mlbench.models.svm.working_set import Pair, libsvm
+from mlbench.models.common.threads import Workers, parallel_map
+from mlbench.models.svm import libsvm, rbf
+from mlbench.models.svm.working_set import Pair
 
 # Classes of at most this many rows are solved on their whole kernel matrix, in bundles up to this size.
 BUNDLE_ROWS = 400
-# So is a pair of up to this many rows, if they have few features.
+# So is a pair of up to this many rows; fewer, the more features they have.
 NARROW_WHOLE_ROWS = 1500
 
 
@@ -42,11 +42,10 @@ def solve_all(
         if len(rows) > (2 * BUNDLE_ROWS if lifted.shape[1] >= rbf.WIDE else NARROW_WHOLE_ROWS):
             # With the classes mixed, the terms of a float32 sum cancel as they come, and it rounds less.
             order = np.random.default_rng(0).permutation(len(rows))
-            pair = Pair(lifted[rows[order]], 1 - 2 * labels[order], C, max(1, threads // len(jobs)))
-            beta, bias = pair.solve(tick)
+            with Workers(max(1, threads // len(jobs))) as workers:
+                beta, bias = Pair(lifted[rows[order]], 1 - 2 * labels[order], C, workers).solve(tick)
             return rows, np.abs(beta[order.argsort()])[None], np.array([bias])
-        found, intercepts = libsvm(rbf.kernel(rbf.mirror(lifted[rows]), lifted[rows]), labels, C)
-        return rows, np.abs(found), intercepts
+        return rows, *libsvm.fit(rbf.kernel(rbf.mirror(lifted[rows]), lifted[rows]), labels, C)
 
     with closing(parallel_map(solve, jobs, threads, stop)) as solved:
         for done, (job, (rows, found, intercepts)) in enumerate(zip(jobs, solved, strict=True)):

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
-from mlbench.models.common.threads import blocks, parallel_map
+from mlbench.models.common.threads import Workers, blocks, slices
 
 TILE = 2**17
 BAND = 256
@@ -53,8 +53,8 @@ def kernel(mirrored: np.ndarray, lifted: np.ndarray, out: np.ndarray | None = No
 class Gram:
     """The kernel matrix of some lifted rows, of which only a bounded part is ever held."""
 
-    def __init__(self, lifted: np.ndarray, most_rows: int, n_jobs: int) -> None:
-        self.lifted, self.n_jobs = lifted, n_jobs
+    def __init__(self, lifted: np.ndarray, most_rows: int, workers: Workers) -> None:
+        self.lifted, self.workers = lifted, workers
         self.wide = lifted.shape[1] >= WIDE
         capacity = min(len(lifted), CACHED_VALUES // len(lifted))
         self.cached = self.wide and capacity >= min(most_rows, len(lifted))
@@ -72,21 +72,27 @@ class Gram:
             values = kernel(mirror(self.lifted[start:stop].copy()), self.lifted[:stop])
             K[start:stop, :stop], K[:start, start:stop] = values, values[:, :start].T
 
-        list(parallel_map(band, range(0, len(K), BAND)[::-1], self.n_jobs))
+        self.workers.each(band, range(0, n, BAND)[::-1])
 
     def multiply(self, vector: np.ndarray) -> np.ndarray:
         """``K @ vector``, after ``fill``."""
-        vector, bands = vector.astype(self.table.dtype), blocks(self.table, 4 * BAND)
-        products = parallel_map(lambda band: band.dot(vector), bands, self.n_jobs)
-        return np.concatenate(list(products), dtype=np.float64)
+        vector = vector.astype(self.table.dtype)
+        product = np.empty_like(vector)
+        self.workers.each(
+            lambda rows: np.dot(self.table[rows], vector, out=product[rows]), slices(len(vector), 2 * BAND)
+        )
+        return product.astype(np.float64)
 
     def square(self, rows: np.ndarray, out: np.ndarray) -> None:
         """Write K[rows, rows] to ``out``."""
-        chosen = self.lifted[rows]
-        for place in np.flatnonzero(self.slots[rows] >= 0):
-            out[place] = self.table[self.slots[rows[place]]].take(rows)
-        for places in blocks(np.flatnonzero(self.slots[rows] < 0), 512 if self.wide else TILE // len(rows)):
-            out[places, :] = kernel(mirror(chosen[places]), chosen)
+        chosen, slots = self.lifted[rows], self.slots[rows]
+        for place in np.flatnonzero(slots >= 0):
+            out[place] = self.table[slots[place]].take(rows)
+
+        def compute(places: np.ndarray) -> None:
+            out[places] = kernel(mirror(chosen[places]), chosen)
+
+        self.workers.each(compute, blocks(np.flatnonzero(slots < 0), 512 if self.wide else TILE // len(rows)))
 
     def sums(self, weights: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """``weights @ K[sources, targets]``."""
@@ -95,19 +101,16 @@ class Gram:
             self._fetch(sources)
             picker = csr_array((weights, self.slots[sources], [0, len(sources)]), shape=(1, len(self.table)))
             return (picker @ self.table)[0, targets]
-        mirrored, side = mirror(self.lifted[sources]), 1024 if self.wide else 256
+        mirrored, sums = mirror(self.lifted[sources]), np.zeros(len(targets))
+        depth = min(max(1, len(sources)), 2048 if self.wide else 512)
 
-        def total(some: np.ndarray) -> np.ndarray:
-            sums = np.zeros(len(some))
-            for part, target in zip(blocks(some, side), blocks(sums, side), strict=True):
-                lifted = self.lifted[part]
-                for start in range(0, len(sources), 2 * side):
-                    tile = slice(start, start + 2 * side)
-                    target += weights[tile] @ kernel(mirrored[tile], lifted)
-            return sums
+        def total(part: slice) -> None:
+            lifted = self.lifted.take(targets[part], axis=0)
+            for tile in slices(len(sources), depth):
+                sums[part] += weights[tile] @ kernel(mirrored[tile], lifted)
 
-        pieces = blocks(targets, side * max(1, 2**22 // side // max(1, len(sources))))
-        return np.concatenate([np.zeros(0), *parallel_map(total, pieces, self.n_jobs)])
+        self.workers.each(total, slices(len(targets), 1024 if self.wide else TILE // depth))
+        return sums
 
     def _fetch(self, rows: np.ndarray) -> None:
         """Put these rows of K in the table: in empty slots first, then in place of rows not asked for."""
@@ -128,4 +131,4 @@ class Gram:
                 self.table[slots] = kernel(mirrored, self.lifted)
 
         if len(missing):
-            list(parallel_map(compute, np.array_split(missing, len(missing) // 512 + 1), self.n_jobs))
+            self.workers.each(compute, np.array_split(missing, len(missing) // 512 + 1))
