@@ -1,9 +1,12 @@
 """What the MLP, the two CNNs and the attribution network all promise."""
 
 import copy
+import os
 import pickle
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_digits
@@ -196,6 +199,33 @@ def test_a_gpu_learns_repeatably(name):
     first, second = (clone(MODELS[name]).set_params(device="cuda").fit(X, Y) for _ in range(2))
     assert first.score(X_TEST, Y_TEST) > 0.75
     assert np.array_equal(first.predict_proba(X), second.predict_proba(X))
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity") or os.cpu_count() < 2, reason="needs two Linux CPUs")
+def test_two_threads_get_a_core_each_and_are_released_even_after_ctrl_c():
+    allowed, pinned = os.sched_getaffinity(0), []
+    two = set(sorted(allowed)[:2])
+
+    def single_cores():
+        masks = []
+        for thread in psutil.Process().threads():
+            with suppress(OSError):
+                masks.append(os.sched_getaffinity(thread.id))
+        return [core for mask in masks if len(mask) == 1 for core in mask]
+
+    def stop_once_pinned(done):
+        pinned.extend(single_cores())
+        if pinned:
+            raise KeyboardInterrupt
+
+    os.sched_setaffinity(0, two)
+    try:
+        with progress.listen(stop_once_pinned), pytest.raises(KeyboardInterrupt):
+            MLP(4096, min_steps=2000, n_jobs=2).fit(X, Y)
+        assert sorted(pinned) == sorted(two) and not single_cores()
+    finally:
+        for thread in psutil.Process().threads():
+            os.sched_setaffinity(thread.id, allowed)
 
 
 @pytest.mark.parametrize("native", [False, True])

@@ -10,6 +10,7 @@ from torch.optim import Optimizer
 
 from mlbench.models import progress
 from mlbench.models.common.heap import keep_freed_memory
+from mlbench.models.neural.pinning import pinned_threads
 from mlbench.schema import UserError
 
 
@@ -45,28 +46,30 @@ def train(
     device = groups[0]["params"][0].device
     n_batches = count_batches(len(targets), batch_size)
     curve: dict[str, list[float]] = {"loss": [], "train_accuracy": []}
-    for done in range(passes):
-        total_loss, right = torch.zeros(2, dtype=torch.float64, device=device)
-        batches = np.array_split(random.permutation(len(targets)), n_batches)
-        for step, batch in enumerate(batches, start=done * n_batches):
-            truth = torch.from_numpy(targets[batch]).to(device)
-            with torch.enable_grad(), torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
-                outputs = forward(batch)
-                loss = torch.nn.functional.cross_entropy(outputs, truth, label_smoothing=smoothing)
-            loss.backward()
-            for group in groups:
-                group["lr"] = rate(step, passes * n_batches)
-            for optimiser in optimisers:
-                optimiser.step()
-                optimiser.zero_grad()
-            with torch.no_grad():
-                total_loss += loss * len(batch)
-                right += (outputs.max(1).indices == truth).sum()  # faster than argmax
-            progress.report(step + 1, passes * n_batches)
-        if not total_loss.isfinite():
-            raise ValueError("training diverged: the loss is no longer finite; lower learning_rate")
-        curve["loss"].append(total_loss.item() / len(targets))
-        curve["train_accuracy"].append(right.item() / len(targets))
+    with pinned_threads() as after_step:
+        for done in range(passes):
+            total_loss, right = torch.zeros(2, dtype=torch.float64, device=device)
+            batches = np.array_split(random.permutation(len(targets)), n_batches)
+            for step, batch in enumerate(batches, start=done * n_batches):
+                truth = torch.from_numpy(targets[batch]).to(device)
+                with torch.enable_grad(), torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
+                    outputs = forward(batch)
+                    loss = torch.nn.functional.cross_entropy(outputs, truth, label_smoothing=smoothing)
+                loss.backward()
+                for group in groups:
+                    group["lr"] = rate(step, passes * n_batches)
+                for optimiser in optimisers:
+                    optimiser.step()
+                    optimiser.zero_grad()
+                with torch.no_grad():
+                    total_loss += loss * len(batch)
+                    right += (outputs.max(1).indices == truth).sum()  # faster than argmax
+                after_step()
+                progress.report(step + 1, passes * n_batches)
+            if not total_loss.isfinite():
+                raise ValueError("training diverged: the loss is no longer finite; lower learning_rate")
+            curve["loss"].append(total_loss.item() / len(targets))
+            curve["train_accuracy"].append(right.item() / len(targets))
     return curve
 
 
