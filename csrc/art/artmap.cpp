@@ -60,6 +60,7 @@ void Artmap::learn(const Matrix& rows, const ColumnStats& stats, const int32_t* 
     bool reindex = !index_ || widened || seen > 2 * indexed_rows_;
     std::optional<Learner> learner;
     const auto start = [&](bool new_index) {
+        learner.reset();  // it holds rows that the index has lent
         if (new_index) {
             index_.reset();
             index_ = std::make_unique<Index>(boxes_, rows, true, context.threads);

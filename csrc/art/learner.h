@@ -1,8 +1,11 @@
 // Learns rows in order, on any number of threads, with the result that one thread would give.
 //
-// Threads make a shortlist for each row of a block, against the model as it stands. One thread then takes the rows
-// in order, brings each list up to date with the few categories that have changed, and lets the winner learn.
-// Meanwhile the others encode the next block.
+// Threads make a shortlist for each row of a block, against the model as it stands, and draft the box that its winner
+// would become. One thread then takes the rows in order, brings each list up to date with the categories that have
+// changed, and stores the box. Meanwhile the others encode the next block.
+//
+// That serial commit bounds the gain from threads, and guessing its results in parallel does not shorten it: old boxes
+// are mostly full, so a row often joins a category that an earlier row of the same block has made or changed.
 #pragma once
 
 #include "art/centres.h"
@@ -23,27 +26,38 @@ public:
 private:
     static constexpr int32_t kNew = -1, kNothing = -2;
 
-    // A row's shortlist, and the box that learning it is likely to give.
-    struct alignas(64) Plan : Shortlist {
-        int32_t likely;  // the category that `corners` are for, kNew or kNothing
-        Pair corners;    // lent by the boxes
-        double size;
-        Code lower_code, upper_code;
-        Aligned<float> floats;  // the row, if the boxes are floats
-
-        void expect(const Candidate& best) { likely = best.id < 0 ? kNew : best.distance > 0 ? best.id : kNothing; }
+    // A box and its codes, written ahead of time in rows that the model has lent.
+    struct Draft {
+        int32_t target = kNothing;  // the category that it is to replace, kNew or kNothing
+        double size = 0;
+        Pair corners{};
+        Index::Codes codes;
     };
 
-    void plan(const EncodedRow* samples, const int32_t* labels, size_t count, int threads);
-    // These two guess at Shortlist::unstable, on which only the speed depends.
-    bool has_close_row(size_t n) const;
-    bool has_conflict(size_t n) const;
-    void precompute(Plan* plans, size_t count, Sketch::Scratch& scratch) const;
-    void prefetch_for(const Plan& plan) const;
-    void commit(size_t count, int32_t* categories, Resonance& resonance);
-    void store(Plan& plan, int32_t id, bool remember);
-    const void* row_of(const Plan& plan) const;
+    struct alignas(64) Plan : Shortlist {
+        Draft draft;
+        Aligned<float> floats;  // the row, if the boxes are floats
+
+        int32_t target() const { return winner.id < 0 ? kNew : winner.distance > 0 ? winner.id : kNothing; }
+    };
+
+    struct Worker {
+        Resonance resonance;
+        // Drafts are encoded several at a time.
+        Code codes[kBatch];
+        Draft* waiting[kBatch / 2];
+        size_t count = 0;
+    };
+
     size_t block_size() const;
+    int useful_threads(size_t count) const;
+    void plan(const int32_t* labels, size_t count, int threads);
+    bool is_unstable(size_t n) const;
+    void commit(size_t count, int32_t* categories, Worker& worker);
+    void prefetch_for(const Plan& plan) const;
+    void write_draft(Plan& plan, Worker& worker) const;
+    void encode_drafts(Worker& worker) const;
+    const void* row_of(const Plan& plan) const;
 
     Boxes& boxes_;
     Index& index_;
@@ -51,8 +65,9 @@ private:
     const double beta_;
     const int threads_;
     const bool narrow_;
-    std::vector<Resonance> workers_;
+    std::vector<Worker> workers_;
     StallGuard stall_guard_;
+    double change_rate_ = 1;  // the share of recent rows that changed the model
 
     std::vector<EncodedRow> samples_, next_samples_;
     size_t ready_ = 0;  // rows in samples_ that are waiting to be learned

@@ -109,11 +109,16 @@ void Resonance::add_own_query(Shortlist& list, Candidate after, double max_cost,
     queries_.push_back(builders_[queries_.size()].start(list, Filter::own, after, {kLast, max_cost}, most));
 }
 
-void Resonance::add_others_query(Shortlist& list, Region region, Candidate pivot) {
-    list.other_regions.push_back(region);
+void Resonance::add_query(Shortlist& list, const Gap& gap) {
+    if (gap.classes == Filter::own) {
+        list.own_regions.resize(gap.own_regions);
+        list.own.resize(gap.own);
+        return add_own_query(list, gap.at, gap.region.max_cost, 1);
+    }
+    list.other_regions.push_back(gap.region);
     ShortlistBuilder& builder = builders_[queries_.size()];
-    queries_.push_back(builder.start(list, Filter::others, kFirst, region, 0));
-    builder.shrink_before(pivot, 3 * margin());
+    queries_.push_back(builder.start(list, Filter::others, kFirst, gap.region, 0));
+    builder.shrink_before(gap.at, 3 * margin());
 }
 
 void Resonance::list_own(Shortlist* const* lists, size_t count) {
@@ -133,35 +138,33 @@ void Resonance::list_own(Shortlist* const* lists, size_t count) {
     search.run(index_.tree, queries_.data(), count);
 }
 
-// Tries the own categories in order, and either sets the winner or adds the one query that is needed to go on.
-void Resonance::advance(Shortlist& list) {
+// Tries the own categories in order, and either sets the winner or returns the search that is needed to go on.
+std::optional<Resonance::Gap> Resonance::advance(Shortlist& list) {
     const bool tracks = rule_.tracking != Tracking::none;
     if (list.unstable && tracks && list.other_regions.empty())
-        return add_others_query(list, list.own_regions[0], list.own.empty() ? kFirst : list.own[0]);
+        return Gap{Filter::others, list.own.empty() ? kFirst : list.own[0], list.own_regions[0], 0, 0};
     list.winner = kFirst;
     double limit = baseline_;  // an upper bound
     auto next = list.own.begin();
     Candidate after = kFirst;
     for (size_t r = 0; after.id != kLast.id; after = list.own_regions[r++].last) {
         limit = std::min(limit, limit_bound(list, after));
-        if (limit < 0) return;
-        if (r == list.own_regions.size() || list.own_regions[r].max_cost < limit) {
-            list.own_regions.resize(r);
-            list.own.erase(next, list.own.end());
-            return add_own_query(list, after, limit, 1);
-        }
+        if (limit < 0) break;
+        if (r == list.own_regions.size() || list.own_regions[r].max_cost < limit)
+            return Gap{Filter::own, after, {kLast, limit}, r, size_t(next - list.own.begin())};
         for (; next != list.own.end() && !(list.own_regions[r].last < *next); ++next) {
             if (next->cost > limit || next->cost > limit_bound(list, *next)) continue;
             const Region rivals = rivals_of(*next);
-            if (tracks && !is_searched(list, rivals)) return add_others_query(list, rivals, *next);
+            if (tracks && !is_searched(list, rivals)) return Gap{Filter::others, *next, rivals, 0, 0};
             limit = exact_limit(list, rivals);
             if (next->cost <= limit) {
                 list.winner = *next;
-                return;
+                return {};
             }
             if (rule_.tracking == Tracking::minus) limit = std::min(baseline_, limit + margin());  // it may rise again
         }
     }
+    return {};
 }
 
 void Resonance::resolve(Shortlist* const* lists, size_t count) {
@@ -169,15 +172,24 @@ void Resonance::resolve(Shortlist* const* lists, size_t count) {
     waiting_.assign(lists, lists + count);
     for (;;) {
         queries_.clear();
-        for (Shortlist* list : waiting_) {
-            const size_t place = queries_.size();
-            advance(*list);
-            waiting_[place] = list;
-        }
+        for (Shortlist* list : waiting_)
+            if (const std::optional<Gap> gap = advance(*list)) {
+                waiting_[queries_.size()] = list;
+                add_query(*list, *gap);
+            }
         if (queries_.empty()) return;
         waiting_.resize(queries_.size());
         search.run(index_.tree, queries_.data(), queries_.size());
     }
+}
+
+// Lists the changed categories that are tried after one candidate and no later than another, and returns their number.
+size_t Resonance::add_changed(Shortlist& list, const Tree& changed, Candidate after, Candidate last) {
+    const size_t before = list.own.size() + list.others.size();
+    const Filter::Classes classes = list.other_regions.empty() ? Filter::own : Filter::any;
+    const Query query = builders_[0].start(list, classes, after, {last, baseline_}, 0);
+    search.run(changed, &query, 1);
+    return list.own.size() + list.others.size() - before;
 }
 
 void Resonance::update(Shortlist& list, const Tree& changed, const std::vector<bool>& is_changed) {
@@ -185,12 +197,20 @@ void Resonance::update(Shortlist& list, const Tree& changed, const std::vector<b
     const auto is_stale = [&](const Candidate& candidate) { return is_changed[candidate.id]; };
     for (std::vector<Candidate>* found : {&list.own, &list.others})
         found->erase(std::remove_if(found->begin(), found->end(), is_stale), found->end());
-    const size_t kept = list.own.size() + list.others.size();
-    const Query query = builders_[0].start(list, list.other_regions.empty() ? Filter::own : Filter::any, kFirst,
-                                           {list.own_regions.back().last, baseline_}, 0);
-    search.run(changed, &query, 1);
+    bool differs = list.own.size() + list.others.size() < before;
+
+    // What is tried after the winner cannot matter, so a short search up to the likely winner often settles it.
+    Candidate searched = kFirst;
+    const auto likely = std::lower_bound(list.own.begin(), list.own.end(), list.winner);
+    if (list.winner.id >= 0 && likely != list.own.end()) {
+        searched = *likely;
+        differs |= add_changed(list, changed, kFirst, searched) > 0;
+        if (!differs || (!advance(list) && list.winner.id >= 0 && !(searched < list.winner))) return;
+    }
+    Candidate last = list.own_regions.back().last;
+    for (const Region& region : list.other_regions) last = std::max(last, region.last);
     Shortlist* const lists[] = {&list};
-    if (kept < before || list.own.size() + list.others.size() > kept) resolve(lists, 1);
+    if (add_changed(list, changed, searched, last) || differs) resolve(lists, 1);
 }
 
 }  // namespace mlbench

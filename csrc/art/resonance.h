@@ -85,9 +85,18 @@ public:
     Search search;
 
 private:
-    void advance(Shortlist& list);
+    // The search that a list needs before its winner is known.
+    struct Gap {
+        Filter::Classes classes;
+        Candidate at;  // where the own categories are to go on, or the one whose rivals are wanted
+        Region region;
+        size_t own_regions, own;  // how much of the own list still holds
+    };
+
+    std::optional<Gap> advance(Shortlist& list);
+    void add_query(Shortlist& list, const Gap& gap);
+    size_t add_changed(Shortlist& list, const Tree& changed, Candidate after, Candidate last);
     void add_own_query(Shortlist& list, Candidate after, double max_cost, size_t most);
-    void add_others_query(Shortlist& list, Region region, Candidate pivot);
     Region rivals_of(const Candidate& candidate) const;
     double limit_bound(const Shortlist& list, const Candidate& at) const;
     double exact_limit(const Shortlist& list, const Region& rivals);

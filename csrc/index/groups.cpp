@@ -130,11 +130,9 @@ public:
         const uint8_t* eight[kBatch];
         for (size_t row = 0; row < kBatch; ++row) eight[row] = rows[row < count ? row : 0];
         kernels().running_sums(eight, order_.data(), width, scratch.columns.data(), scratch.sums.data());
-        for (size_t i = 0, n = spans_.size(); i < n; ++i) {
-            const int32_t *before = &scratch.sums[kBatch * spans_[i].begin],
-                          *after = &scratch.sums[kBatch * spans_[i].end];
-            for (size_t row = 0; row < kBatch; ++row) out[row * n + i] = after[row] - before[row];
-        }
+        const int32_t* sums = scratch.sums.data();
+        for (size_t row = 0; row < count; ++row)
+            for (const Span& span : spans_) *out++ = sums[kBatch * span.end + row] - sums[kBatch * span.begin + row];
     }
 
 private:

@@ -22,7 +22,7 @@ bool worth_bounds(const Items& items, size_t upcoming) {
 Sketch fit_sketch(const Items& items, const Matrix& upcoming, int threads) {
     const size_t total = items.count() + upcoming.rows, stride = items.weights.size();
     const size_t count = std::min(total, std::clamp<size_t>(total / 16, 256, 1024));
-    std::vector<double> buffers(items.count() ? count * stride : 0);
+    const std::unique_ptr<double[]> buffers(new double[items.count() ? count * stride : 0]);  // mostly left untouched
     std::vector<Row> sample;
     for (size_t n = 0; n < count; ++n) {
         // One row from each stretch, at a varying place in it, so that periodic data is not sampled in phase.
@@ -126,13 +126,36 @@ int32_t Index::key(size_t id) const {
 
 Tree Index::empty_tree() const { return Tree(sketch.length(kCoarseLevel) / kChunk, !items.grow, layout); }
 
-Entry Index::set(size_t id, const Code& lower, const Code& upper) {
-    track_max_error(error, lower, upper);
-    for (Level level : {kFineLevel, kFullLevel})
-        if (stores(level)) codes_[level].set(id, code_at(lower, level), code_at(upper, level));
-    Entry entry;
-    std::memcpy(entry.lower, lower.coarse, sizeof entry.lower);
-    std::memcpy(entry.upper, upper.coarse, sizeof entry.upper);
+Index::Codes Index::lend() {
+    Codes codes{};
+    if (stores(kFineLevel)) codes.fine = codes_[kFineLevel].lend();
+    if (stores(kFullLevel)) codes.full = codes_[kFullLevel].lend();
+    return codes;
+}
+
+void Index::give_back(const Codes& codes) {
+    if (codes.fine.lower) codes_[kFineLevel].give_back(codes.fine);
+    if (codes.full.lower) codes_[kFullLevel].give_back(codes.full);
+}
+
+void Index::write(Codes& codes, const Code& lower, const Code& upper) const {
+    for (const auto& [level, rows] : {std::pair(kFineLevel, codes.fine), std::pair(kFullLevel, codes.full)}) {
+        if (!rows.lower) continue;
+        std::memcpy(rows.lower, code_at(lower, level), sketch.length(level));
+        if (&upper != &lower) std::memcpy(rows.upper, code_at(upper, level), sketch.length(level));
+    }
+    std::fill_n(codes.error, kLevels, 0.0f);
+    track_max_error(codes.error, lower, upper);
+    std::memcpy(codes.entry.lower, lower.coarse, sizeof codes.entry.lower);
+    std::memcpy(codes.entry.upper, upper.coarse, sizeof codes.entry.upper);
+}
+
+const Entry& Index::adopt(size_t id, Codes& codes) {
+    for (int level = 0; level < kLevels; ++level)
+        if (codes.error[level] > error[level]) error[level] = codes.error[level];
+    if (codes.fine.lower) codes_[kFineLevel].adopt(id, codes.fine);
+    if (codes.full.lower) codes_[kFullLevel].adopt(id, codes.full);
+    Entry& entry = codes.entry;
     entry.size = coarse_size(id);
     entry.first = entry.last = key(id);
     entry.id = int32_t(id);
@@ -146,7 +169,11 @@ void Index::set_point(size_t id) {
     Sketch::Scratch scratch;
     Code code, *target = &code;
     sketch.encode(&row, &target, 1, scratch);
-    set(id, code, code);
+    for (Level level : {kFineLevel, kFullLevel})
+        if (stores(level)) codes_[level].set(id, code_at(code, level), code_at(code, level));
+    Codes codes{};
+    write(codes, code, code);
+    adopt(id, codes);
 }
 
 void Index::repack_if_grown(bool finish, int threads) {

@@ -15,10 +15,20 @@ public:
     // `by_class` suits searches within one class.
     Index(const Items& items, const Matrix& upcoming, bool by_class, int threads);
 
-    // Records an item's new corners, or a new item if id is the count. `upper` is `lower` itself for a point.
-    // Returns its entry.
-    Entry set(size_t id, const Code& lower, const Code& upper);
-    // The same for a point, which it encodes.
+    // One box's codes, which any thread may write ahead of time, in rows that are lent as in Corners.
+    struct Codes {
+        Pair fine{}, full{};
+        float error[kLevels];
+        Entry entry;
+    };
+    Codes lend();
+    void give_back(const Codes& codes);
+    // `upper` is `lower` itself for a point.
+    void write(Codes& codes, const Code& lower, const Code& upper) const;
+    // Follows the items' own `adopt`, and returns the entry that the tree now has.
+    const Entry& adopt(size_t id, Codes& codes);
+
+    // Encodes a point that has moved or, if id is the count, is new.
     void set_point(size_t id);
     // Repacks the tree if it has doubled in size or, with `finish`, grown by a quarter.
     void repack_if_grown(bool finish, int threads);

@@ -28,7 +28,7 @@ struct ProjectionScratch {
 class Projection {
 public:
     virtual ~Projection() = default;
-    // Writes coarse + fine numbers for each of `count` padded rows. `out` has room for kBatch rows.
+    // Writes coarse + fine numbers for each of `count` padded rows.
     virtual void project(const uint8_t* const* rows, size_t count, double* out, ProjectionScratch& scratch) const = 0;
 
     size_t coarse = 0, fine = 0;

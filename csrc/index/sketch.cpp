@@ -68,7 +68,7 @@ Sketch::Sketch(const Items& items, const std::vector<Row>& sample, bool bytes, b
     projection_ = norm_ == Norm::euclidean ? pca(codes, threads) : group_sums(codes, threads);
 
     const size_t coarse = projection_->coarse, fine = projection_->fine;
-    std::vector<double> projected(round_up(rows.size(), kBatch) * (coarse + fine));
+    std::vector<double> projected(rows.size() * (coarse + fine));
     ProjectionScratch scratch;
     for (size_t i = 0; i < rows.size(); i += kBatch)
         projection_->project(&rows[i], std::min(kBatch, rows.size() - i), &projected[i * (coarse + fine)], scratch);

@@ -10,6 +10,8 @@
 namespace mlbench {
 namespace {
 
+constexpr size_t kMinParallel = 4096;  // fewer boxes are packed on one thread
+
 using Chunk = uint8_t __attribute__((vector_size(kChunk)));
 
 Chunk chunk_at(const uint8_t* bytes) {
@@ -174,10 +176,13 @@ void Tree::build(const Entries& entries, int threads) {
     // Order the boxes as a k-d tree does, cutting where whole tiles and whole subtrees end.
     std::vector<uint64_t> order(count);
     std::iota(order.begin(), order.end(), 0);
-    if (by_class_)
-        std::stable_sort(order.begin(), order.end(),
-                         [&](size_t a, size_t b) { return entries.keys[a] < entries.keys[b]; });
-    if (count < 8192) threads = 1;
+    if (by_class_) {  // a counting sort
+        std::vector<size_t> starts(size_t{2} + *std::max_element(entries.keys.begin(), entries.keys.end()));
+        for (int32_t key : entries.keys) ++starts[key + 1];
+        std::partial_sum(starts.begin(), starts.end(), starts.begin());
+        for (size_t id = 0; id < count; ++id) order[starts[entries.keys[id]]++] = id;
+    }
+    if (count < kMinParallel) threads = 1;
     std::vector<size_t> cuts{0};
     for (size_t i = 1; i < count && by_class_; ++i)  // each key starts a new leaf, unless that leaves one nearly empty
         if (entries.keys[order[i]] != entries.keys[order[i - 1]] && i - cuts.back() >= kTile / 4) cuts.push_back(i);
@@ -219,7 +224,7 @@ void Tree::build(const Entries& entries, int threads) {
         return entry;
     };
     root_ = add_nodes(leaves, true);
-    parallel_ranges(leaves, kTile, threads, [&](size_t begin, size_t end, int) {
+    parallel_ranges(leaves, 16, threads, [&](size_t begin, size_t end, int) {
         for (size_t leaf = begin; leaf < end; ++leaf)
             for (size_t i = cuts[leaf]; i < cuts[leaf + 1]; ++i) put(int32_t(leaf), int(i - cuts[leaf]), leaf_entry(i));
     });
@@ -235,13 +240,15 @@ void Tree::repack(int threads) {
     const size_t count = places_.size(), width = chunks_ * kChunk;
     Entries entries{std::vector<uint8_t>(count * width), std::vector<uint8_t>(count * width), std::vector<float>(count),
                     std::vector<int32_t>(count)};
-    for (size_t id = 0; id < count; ++id) {
-        const Entry entry = get(int32_t(places_[id] / kTile), places_[id] % kTile);
-        std::copy_n(entry.lower, width, entries.lower.data() + id * width);
-        std::copy_n(entry.upper, width, entries.upper.data() + id * width);
-        entries.sizes[id] = entry.size;
-        entries.keys[id] = entry.first;
-    }
+    parallel_ranges(count, kMinParallel / 2, count < kMinParallel ? 1 : threads, [&](size_t begin, size_t end, int) {
+        for (size_t id = begin; id < end; ++id) {
+            const Entry box = get(int32_t(places_[id] / kTile), places_[id] % kTile);
+            std::copy_n(box.lower, width, entries.lower.data() + id * width);
+            std::copy_n(box.upper, width, entries.upper.data() + id * width);
+            entries.sizes[id] = box.size;
+            entries.keys[id] = box.first;
+        }
+    });
     build(entries, threads);
 }
 

@@ -135,7 +135,7 @@ private:
     std::vector<double> buffer_;
     uint64_t tightened_ = 0;      // a bit for each query whose reach has shortened
     double tiles_per_query_ = 0;  // a moving average
-    bool bounds_fail_ = false;    // for the last group of queries
+    bool bounds_fail_ = true;     // for the last group of queries, if there was one
     Backoff screen_backoff_, fine_backoff_;
     size_t tiles_ = 0, fine_checks_ = 0, exact_checks_ = 0;
 };

@@ -31,7 +31,8 @@ struct Job {
             for (size_t turn = 0; turn < parts; ++turn) {
                 const size_t part = (worker + turn) % parts, begin = part * count / parts,
                              end = (part + 1) * count / parts;
-                for (size_t i; (i = begin + slices[part].taken++) < end && !failed;) task(i, worker);
+                std::atomic<size_t>& taken = slices[part].taken;  // read first, since a write takes the cache line
+                for (size_t i; begin + taken < end && (i = begin + taken++) < end && !failed;) task(i, worker);
             }
         } catch (...) {
             if (!failed.exchange(true)) error = std::current_exception();
@@ -46,8 +47,11 @@ bool spin_until(Ready ready) {
     using namespace std::chrono;
     for (const auto start = steady_clock::now(); !ready();) {
         const auto waited = steady_clock::now() - start;
-        if (waited > microseconds(300)) return false;
+        if (waited > microseconds(1000)) return false;
         if (waited > microseconds(20)) std::this_thread::yield();
+#ifdef __x86_64__
+        __builtin_ia32_pause();  // leaves the core to its other hardware thread
+#endif
     }
     return true;
 }
@@ -109,10 +113,12 @@ private:
         }
     }
 
+    // What idle workers poll has a cache line to itself, and so has what they write.
+    alignas(64) std::atomic<uint64_t> generation_{0};
+    alignas(64) std::atomic<int> inside_{0};
+    alignas(64) std::atomic<Job*> job_{nullptr};
     std::atomic<bool> busy_{false}, caller_sleeps_{false};
-    std::atomic<Job*> job_{nullptr};
-    std::atomic<uint64_t> generation_{0};
-    std::atomic<int> inside_{0}, sleepers_{0};
+    std::atomic<int> sleepers_{0};
     std::mutex mutex_;
     std::condition_variable wake_, finished_;
     int threads_ = 1;
@@ -128,23 +134,23 @@ Pool* pool = [] {
 
 int StallGuard::start_step(int threads) {
     started_ = Clock::now();
-    alone_ = threads == 1 || started_ < alone_until_;
-    return alone_ ? 1 : threads;
+    return threads_ = started_ < limited_until_ ? std::min(threads, limit_) : threads;
 }
 
 void StallGuard::end_step() {
     using std::chrono::milliseconds;
     const auto now = Clock::now();
     const auto took = now - started_;
-    if (alone_ || took < 4 * usual_ + milliseconds(1)) {
+    if (threads_ == 1 || took < 4 * usual_ + milliseconds(1)) {
         usual_ += (took - usual_) / 8;
         return;
     }
     // One stall may be chance. Each that soon follows makes the pause longer.
     usual_ += usual_ / 8;
-    pause_ = now > alone_until_ + milliseconds(20) ? milliseconds(0)
-                                                   : std::clamp(2 * pause_, milliseconds(16), milliseconds(128));
-    alone_until_ = now + pause_;
+    pause_ = now > limited_until_ + milliseconds(20) ? milliseconds(0)
+                                                     : std::clamp(2 * pause_, milliseconds(16), milliseconds(128));
+    limited_until_ = now + pause_;
+    limit_ = threads_ / 2;
 }
 
 void parallel_for(size_t count, int threads, const std::function<void(size_t, int)>& task) {

@@ -28,7 +28,7 @@ void parallel_shares(size_t count, size_t most, int threads, Task&& task) {
 }
 
 // For a loop of short parallel steps. If another process takes a thread's core, every step waits for that thread, and
-// one thread alone is faster. This notices such stalls and drops to one thread for a while.
+// fewer threads are faster. This notices such stalls and halves the threads for a while.
 class StallGuard {
 public:
     // How many of `threads` the step should use.
@@ -37,10 +37,10 @@ public:
 
 private:
     using Clock = std::chrono::steady_clock;
-    Clock::time_point started_, alone_until_;
+    Clock::time_point started_, limited_until_;
     Clock::duration usual_{};  // a moving average of the steps' times
     std::chrono::milliseconds pause_{};
-    bool alone_ = true;
+    int threads_ = 1, limit_ = 1;
 };
 
 // A long call's thread count, and a progress callback that may throw to stop it.
