@@ -9,15 +9,11 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack
 
-from mlbench.models.common.threads import parallel_map
+from mlbench.models.common.threads import parallel_map, slices
 
 TILE = 256
 THREADED_VALUES = 400_000  # for less work, starting threads costs more than it saves
 Tile = Callable[[slice, slice], np.ndarray]
-
-
-def tiles(start: int, stop: int, size: int = TILE) -> list[slice]:
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
 def small_factor(matrix: np.ndarray) -> np.ndarray:
@@ -48,7 +44,7 @@ class Cholesky:
         n = len(diagonal)
         self.lower = np.zeros((n, n), np.float32)
         self.inverses: list[np.ndarray] = []  # of the tiles on the diagonal
-        for columns in tiles(0, n):
+        for columns in slices(n, TILE):
             corner = self._remainder(tile, columns, columns)
             np.fill_diagonal(corner, corner.diagonal() + diagonal[columns])
             self.lower[columns, columns] = small_factor(corner)
@@ -56,7 +52,7 @@ class Cholesky:
             is_large = (n - columns.stop) * columns.stop > THREADED_VALUES
             list(
                 parallel_map(
-                    partial(self._fill, tile, columns), tiles(columns.stop, n), threads if is_large else 1
+                    partial(self._fill, tile, columns), slices(n, TILE, columns.stop), threads if is_large else 1
                 )
             )
 
@@ -70,7 +66,7 @@ class Cholesky:
 
     def whiten(self, X: np.ndarray) -> np.ndarray:
         """X @ inverse(lower).T, in the memory of X."""
-        for columns, inverse in zip(tiles(0, len(self.lower)), self.inverses, strict=True):
+        for columns, inverse in zip(slices(len(self.lower), TILE), self.inverses, strict=True):
             known = X[:, : columns.start] @ self.lower[columns, : columns.start].T
             X[:, columns] = np.subtract(X[:, columns], known, out=known) @ inverse.T
         return X

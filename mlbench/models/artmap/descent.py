@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,9 +50,13 @@ class Prototypes:
         """(n_prototypes, n_rows). Each row's votes sum to 1."""
         return self._votes(left_factor(Z @ self.axes), self._right())
 
+    @cached_property
+    def _members(self) -> np.ndarray:
+        return (np.arange(self.labels[-1] + 1)[:, None] == self.labels).astype(np.float32)
+
     def by_class(self, votes: np.ndarray) -> np.ndarray:
         if self.labels[-1] < 128:
-            return (np.arange(self.labels[-1] + 1)[:, None] == self.labels).astype(votes.dtype) @ votes
+            return self._members @ votes
         return np.add.reduceat(votes, np.flatnonzero(np.diff(self.labels, prepend=-1)), axis=0)
 
     def gradients(self, Z: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
@@ -62,7 +67,7 @@ class Prototypes:
         by_right, by_left = errors @ left, errors.T @ right
         by_place = right[:, :-2] * -by_right[:, -1:] - 2 * right[:, -2:-1] * by_right[:, :-2]
         by_row = by_left[:, :-2] + 2 * by_left[:, -2:-1] * left[:, :-2]
-        by_sharpness = np.einsum("ij,ij->i", by_right, right)
+        by_sharpness = np.vecdot(by_right, right)
         return [
             by_place @ self.axes.T,
             by_right[:, -1],
@@ -78,9 +83,10 @@ class Prototypes:
 
     def worth(self, Z: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """How much the mean cross-entropy would rise without each prototype."""
-        votes = self.votes(Z) * np.float32(1 - 1e-6)
-        within = votes / self.by_class(votes)[self.labels] * np.float32(1 - 1e-6)
-        return (np.log1p(-votes) - targets[self.labels] * np.log1p(-within)).mean(axis=1)
+        votes = self.votes(Z)
+        votes *= 1 - 1e-6
+        within = votes * ((1 - 1e-6) / self.by_class(votes))[self.labels]
+        return (np.log(1 - votes).sum(axis=1) - np.vecdot(targets[self.labels], np.log(1 - within))) / len(Z)
 
 
 def start(points: Points, axes: np.ndarray, total: int) -> Prototypes:
@@ -125,8 +131,10 @@ def descend(
             mean *= 0.8
             mean += gradient
             square *= 0.95
-            square += gradient * gradient + 1e-14
-            value -= unbiased * unit * mean / np.sqrt(square)
+            scratch = np.square(gradient)
+            square += np.add(scratch, 1e-14, out=scratch)
+            np.divide(mean, np.sqrt(square, out=scratch), out=scratch)
+            value -= np.multiply(scratch, unbiased * unit, out=scratch)
         np.minimum(np.maximum(positions, bounds[0], out=positions), bounds[1], out=positions)
 
 

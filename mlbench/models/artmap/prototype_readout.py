@@ -20,7 +20,7 @@ from mlbench.models.artmap.similarity import (
 )
 from mlbench.models.artmap.summary import Summary
 from mlbench.models.common.state import check_array
-from mlbench.models.common.threads import blocks
+from mlbench.models.common.threads import blocks, parallel_map, slices
 
 VOTERS = 5
 EXAMPLES = 5
@@ -29,6 +29,7 @@ MAX_AXES = 48  # or the number of classes, if that is more
 ROWS_PER_PROTOTYPE = 20  # before pruning
 MAX_REAL_ROWS, MADE_ROWS, SAMPLE_ROWS, BATCH_ROWS = 30_000, 2000, 4000, 256
 STEPS, RATE, STAGES = 100, 0.1, 4  # the steps are for up to 1,000 rows, and grow about as their root
+LARGE_MODEL = 50_000  # numbers in the positions
 LEAST_WORTH = 2.0  # in nats over all training rows
 
 
@@ -54,15 +55,15 @@ class PrototypeReadout:
         teacher = KernelReadout.fit(summary, TEACHER_CENTRES, random, threads)
         warp, n_classes, n_rows = teacher.warp, len(summary.priors), summary.n_rows
         means = weighted_means(summary, warp)
-        Z, targets = _lessons(summary, teacher, random)
+        Z, targets = _training_set(summary, means, teacher, random, threads)
         sample = Z[:SAMPLE_ROWS], targets[:, :SAMPLE_ROWS]
         axes = _first_axes(teacher.kernel, sample[0], max(MAX_AXES, n_classes))
         total = max(n_classes, min(most, max(4 * n_classes, n_rows // ROWS_PER_PROTOTYPE)))
         model = start(means[random.permutation(len(means))], axes, total)
-        batches = cycle(
-            zip(blocks(Z, BATCH_ROWS), (part.T.copy() for part in blocks(targets.T, BATCH_ROWS)), strict=True)
-        )
-        steps = int(STEPS * np.clip(n_rows / 1000, 1, 100) ** 0.55)
+        # Where moving the prototypes costs as much as a batch, fewer steps on larger batches are quicker.
+        factor = 2 if model.positions.size > LARGE_MODEL and n_rows > MAX_REAL_ROWS else 1
+        batches = cycle([(Z[rows], targets[:, rows].copy()) for rows in slices(len(Z), factor * BATCH_ROWS)])
+        steps = int(STEPS * np.clip(n_rows / 1000, 1, 100) ** 0.55 / factor)
         rate = RATE * min(1, 4 / n_classes**0.5)  # among many classes, a batch says little about each
         for stage, rates in enumerate(np.array_split(np.linspace(rate, 0, steps, endpoint=False), STAGES)):
             model = pruned(model, sample, LEAST_WORTH / n_rows) if stage else model
@@ -112,11 +113,18 @@ def _first_axes(kernel: Kernel, Z: np.ndarray, most: int) -> np.ndarray:
     return axes * (4.5 / spread(Z @ axes))  # so that near prototypes outvote far ones from the start
 
 
-def _lessons(summary: Summary, teacher: KernelReadout, random: np.random.Generator) -> Batch:
+def _training_set(
+    summary: Summary, means: Points, teacher: KernelReadout, random: np.random.Generator, threads: int
+) -> Batch:
     """Rows like the real ones with their classes, shuffled with perturbed ones that the teacher labels."""
     owners = summary.draw(MAX_REAL_ROWS, random)
-    pieces = blocks(owners, 2**21 // summary.means.shape[1])
-    real = np.concatenate([teacher.warp(summary.rows_like(piece, random)) for piece in pieces])
+    real = means.X[owners]
+    pieces = blocks(np.flatnonzero(summary.counts[owners] > 1), 2**18 // real.shape[1])
+
+    def scatter(piece: tuple[np.ndarray, np.random.Generator]) -> None:
+        real[piece[0]] = teacher.warp(summary.rows_like(owners[piece[0]], piece[1]))
+
+    list(parallel_map(scatter, list(zip(pieces, random.spawn(len(pieces)), strict=True)), threads))
     made, first, second = real[random.integers(len(real), size=(3, MADE_ROWS))]
     made += (first - second) * (0.6 * random.random((MADE_ROWS, 1), np.float32))
     made = np.where(random.random(made.shape, np.float32) < 0.05, second, made)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlbench.models.artmap.cholesky import Cholesky, Tile, invert_lower, small_factor, tiles
+from mlbench.models.artmap.cholesky import Cholesky, Tile, invert_lower, small_factor
 from mlbench.models.artmap.similarity import Kernel
-from mlbench.models.common.threads import parallel_map
+from mlbench.models.common.threads import parallel_map, slices
 
 JITTER = 1e-5  # times the centres' kernel values, added to their diagonal for the sake of float32
 
@@ -88,7 +88,7 @@ class Nystrom:
         def fill(rows: slice) -> None:
             features[rows] = self.basis.whiten(kernel.between(X[rows], columns))
 
-        list(parallel_map(fill, tiles(0, len(X), 512), threads))
+        list(parallel_map(fill, slices(len(X), 512), threads))
         features, probed = np.split(features, [len(points)])
         roots = np.sqrt(points.counts)[:, None]
         features *= roots

@@ -40,11 +40,15 @@ class Metric:
 
 def left_factor(X: np.ndarray) -> np.ndarray:
     """left_factor(A) @ right_factor(left_factor(B)).T is the squared distances between their rows."""
-    return np.column_stack([X, np.einsum("ij,ij->i", X, X), np.ones(len(X), X.dtype)])
+    left = np.ones((len(X), X.shape[1] + 2), X.dtype)
+    left[:, :-2], left[:, -2] = X, np.vecdot(X, X)
+    return left
 
 
 def right_factor(left: np.ndarray) -> np.ndarray:
-    return np.column_stack([-2 * left[:, :-2], left[:, -1], left[:, -2]])
+    right = -2 * left
+    right[:, -2], right[:, -1] = 1, left[:, -2]
+    return right
 
 
 def squared_distances(A: np.ndarray, B: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from mlbench.models import progress
 from mlbench.models.artmap.summary import Summary
 from mlbench.models.common.base import Classifier, check_number, count_threads
+from mlbench.models.common.heap import keep_freed_memory
 from mlbench.models.common.locking import reads, writes
 from mlbench.models.common.state import check_sizes
 from mlbench.models.common.threads import blocks, one_blas_thread, parallel_map
@@ -94,8 +95,8 @@ class SummarisedClassifier(Classifier, ABC, Generic[R]):
             self._join()
             self._summary = replace(self._summary, labels=moved[self._summary.labels])
         self._fitted = []
-        dtype = np.float32 if np.can_cast(rows.dtype, np.float32) else np.float64
-        done = 0
+        keep_freed_memory()
+        dtype, done = rows.dtype if rows.itemsize <= 4 else np.float64, 0
         while done < len(rows):
             if not self._room:
                 self._make_room()

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from mlbench import _core
 from mlbench.models.artmap.scaling import REACH, centres_and_scales, squash, two_valued, unsquash
 from mlbench.models.common.state import check_array
-from mlbench.models.common.threads import blocks
+from mlbench.models.common.threads import parallel_map, slices
 
 SAMPLE = 1024  # values kept of each column, for its quantiles
 PROBES = 256  # categories whose nearest neighbours set the vigilance
@@ -62,7 +62,7 @@ class Summary:
     def with_rows(self, X: np.ndarray, labels: np.ndarray) -> "Summary":
         return replace(
             self,
-            means=np.concatenate([self.means, X]),
+            means=np.concatenate([self.means, X]),  # float32, unless X needs more
             counts=np.concatenate([self.counts, np.ones(len(X), np.int64)]),
             labels=np.concatenate([self.labels, labels]),
             examples=np.concatenate([self.examples, self.n_rows + np.arange(len(X))]),
@@ -94,7 +94,7 @@ class Summary:
         most, boxed = max(most, len(np.unique(self.labels))), len(self.lower)
         if len(self) <= most and boxed in (0, len(self)):
             return self
-        lower, upper = self._boxes()
+        lower, upper = self._boxes(threads)
         labels, places = self.labels, np.arange(len(self))
         limit = _next_limit((upper - lower)[:boxed].sum(axis=1), most) if boxed else None
         while limit is not None or len(labels) > most:
@@ -138,7 +138,7 @@ class Summary:
         """
         rows = self.means[categories]
         if len(merged := np.flatnonzero(self.counts[categories] > 1)):
-            boxes, values = categories[merged], self._byte_values.astype(rows.dtype)
+            boxes, values = categories[merged], self._byte_values.astype(rows.dtype, "F")
             means = rows[merged]
             below = (means - _look_up(values, self.lower[boxes])).clip(0)
             above = (_look_up(values, self.upper[boxes]) - means).clip(0)
@@ -168,27 +168,31 @@ class Summary:
         squashed = (np.arange(256)[:, None] - 127.5) / BYTES_PER_UNIT
         return unsquash(squashed, *centres_and_scales(self.columns)).clip(self.columns[0], self.columns[-1])
 
-    def _boxes(self) -> tuple[np.ndarray, np.ndarray]:
+    def _boxes(self, threads: int) -> tuple[np.ndarray, np.ndarray]:
         """Every category's corners, as bytes on the scale of ``ordered``."""
-        scale = centres_and_scales(self.ordered)
+        scale, (count, width), boxed = centres_and_scales(self.ordered), self.means.shape, len(self.lower)
+        lower, upper = np.empty((2, count, width), np.uint8)
 
         def to_bytes(X: np.ndarray) -> np.ndarray:
             return (squash(X, *scale) * BYTES_PER_UNIT + 128).astype(np.uint8)
 
-        newest = self.means[len(self.lower) :]
-        parts = blocks(newest, 2**15 // newest.shape[1]) or [newest]  # which stay in the cache
-        points = np.concatenate([to_bytes(part) for part in parts])
-        if not len(self.lower):
-            return points, points
-        table = to_bytes(self._byte_values)
-        lower, upper = (np.concatenate([_look_up(table, old), points]) for old in (self.lower, self.upper))
+        def fill(rows: slice) -> None:
+            if rows.start < boxed:
+                lower[rows], upper[rows] = (_look_up(table, old[rows]) for old in (self.lower, self.upper))
+            else:
+                lower[rows] = upper[rows] = to_bytes(self.means[rows])
+
+        if boxed:
+            table = to_bytes(self._byte_values).copy("F")
+        size = max(1, 2**17 // width)  # pieces that stay in the cache
+        pieces = slices(boxed, size) + slices(count, size, start=boxed)
+        list(parallel_map(fill, pieces, threads if len(pieces) > 8 else 1))
         return lower, upper
 
 
 def _look_up(table: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """table[codes[i, j], j]"""
-    flat, starts = table.T.ravel(), np.arange(0, table.size, 256)
-    return np.concatenate([flat.take(part + starts) for part in blocks(codes, 2**15 // len(starts))])
+    """table[codes[i, j], j]. A table in Fortran order is not copied."""
+    return table.T.ravel().take(codes + np.arange(0, table.size, 256), mode="wrap")
 
 
 def _next_limit(sizes: np.ndarray, most: int) -> int:

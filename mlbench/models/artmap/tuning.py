@@ -103,12 +103,13 @@ def choose_kernel(points: Points, warp: Warp, n_points: int, *, exact: bool) -> 
         sample = points[(step * size + np.arange(size)) % len(points)]
         metric = learn_metric(sample.at(with_waves(sample.X, waved)), metric, n_points)
     scale = 1 / spread(last.X)
-    squares, distances = _squares(last.X * scale), np.sqrt(_squares(metric(X)))
-    smooth, width, smooth_ridge = _best(squares, 2, GAUSSIANS, last)
-    rough, gamma, rough_ridge = _best(distances, 1, LAPLACIANS, last)
+    rough, gamma, rough_ridge = _best(np.sqrt(_squares(metric(X))), 1, LAPLACIANS, last)
+    smooth, wide = rough, last.X.shape[1] > MANY_FEATURES
+    if exact or wide:  # otherwise the Gaussian's width and ridge are fixed
+        smooth, width, smooth_ridge = _best(_squares(last.X * scale), 2, GAUSSIANS, last)
     # Where nearly every answer is right, the sample's choice of ridge and metric is mostly chance.
     noisy = rough_ridge > 0.1 and min(smooth, rough) > 0.2 * entr(points.priors).sum()
-    learned = last.X.shape[1] <= MANY_FEATURES or rough < 0.9 * smooth - 0.02
+    learned = not wide or rough < 0.9 * smooth - 0.02
     if exact:
         gain = 0.5 * (n_points / size) ** 0.5 / rough_ridge
         return Kernel(0.5 / smooth_ridge, scale * width, gain * learned, waved, metric * gamma, 1), noisy
