@@ -156,4 +156,4 @@ def test_a_malformed_description_of_the_training_file(predict, cli, change):
 
 def test_arguments_in_the_wrong_order(predict, cli):
     status, _, err = cli("predict", "birds.csv", "model.mlbench")
-    assert status == 2 and "not an mlbench model file" in err
+    assert status == 2 and "the model comes first" in err

@@ -86,5 +86,5 @@ def test_ours_and_a_library_model_inside_scikit_learns(library, tmp_path):
 
 def test_a_missing_library_names_the_extra(monkeypatch, request):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
-    with pytest.raises(UserError, match=r"not installed.*lightgbm.*mlbench\[tabular\]"):
+    with pytest.raises(UserError, match=r"not installed.*lightgbm.*extra \[tabular\]"):
         load_model(request.path.with_name("saved_models") / "format-2" / "lightgbm.mlbench")

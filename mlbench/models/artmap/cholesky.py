@@ -50,11 +50,8 @@ class Cholesky:
             self.lower[columns, columns] = small_factor(corner)
             self.inverses.append(invert_lower(self.lower[columns, columns]))
             is_large = (n - columns.stop) * columns.stop > THREADED_VALUES
-            list(
-                parallel_map(
-                    partial(self._fill, tile, columns), slices(n, TILE, columns.stop), threads if is_large else 1
-                )
-            )
+            below = slices(n, TILE, columns.stop)
+            list(parallel_map(partial(self._fill, tile, columns), below, threads if is_large else 1))
 
     def _remainder(self, tile: Tile, columns: slice, rows: slice) -> np.ndarray:
         values = tile(rows, columns)

@@ -25,7 +25,8 @@ def pinned_threads() -> Iterator[Callable[[], None]]:
     if not len(cores) == torch.get_num_threads() == 2:
         yield lambda: None
         return
-    due, before, team = time.monotonic() + WATCH_SECONDS, _other_threads(), []
+    due, before = time.monotonic() + WATCH_SECONDS, _other_threads()
+    team: list[int] = []
 
     def after_step() -> None:
         if team or time.monotonic() < due:
