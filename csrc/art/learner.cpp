@@ -39,11 +39,11 @@ size_t Learner::advance(const Matrix& rows, const int32_t* labels, size_t begin,
     index_.repack_if_grown(false, threads_);
     const size_t count = ready_ ? ready_ : std::min(block_size(), rows.rows - begin);
     const size_t end = begin + count, next = std::min(block_size(), rows.rows - end);
+    boxes_.reserve(count, threads_);  // before the step is timed: page faults are no stall
     const int threads = stall_guard_.start_step(useful_threads(count));
     grow_to(samples_, count);
     grow_to(next_samples_, next);
     if (!ready_) workers_[0].resonance.search.prepare(rows, begin, count, samples_.data());
-    boxes_.reserve(count, threads);
     plan(labels + begin, count, threads);
 
     const size_t step = narrow_ ? 8 * kBatch : 2 * kBatch;
