@@ -89,7 +89,10 @@ def _encoders(rows: list[Row]) -> Table:
         measure("encoder_bytes", "Bytes"),
     ]
     encoded = [row for row in rows if row.values("encoder_seconds")]
-    return tabulate("The encoder's time and size, on top of the model's", fields, encoded)
+    table = tabulate("The encoder's time and size, on top of the model's", fields, encoded)
+    if len(encoded) == len(rows) > 1 and all(cells[1:] == table.rows[0][1:] for cells in table.rows):
+        return Table(table.caption, table.columns, [["Each", *table.rows[0][1:]]])
+    return table
 
 
 def _difference(name: str, ours: float | None, published: float) -> str:

@@ -120,9 +120,19 @@ def _trade_offs(level: list[Row], name: dict[Row, str]) -> Iterator[str]:
         claims += [(explains, "the best that explains itself")] if explains else []
         claims += [(learns, "the best that learns online")] if learns else []
     rows = dict.fromkeys(row for row, _ in claims)
-    parts = [f"{name[row]} is {listed([text for each, text in claims if each is row])}" for row in rows]
+    parts = [
+        f"{name[row]} is {listed([text for each, text in claims if each is row])}{_caveat(row, level[0])}"
+        for row in rows
+    ]
     if parts:
         yield f"Among these, {'; '.join(parts)}."
+
+
+def _caveat(row: Row, best: Row) -> str:
+    """On few rows, even a wide gap may not be significant."""
+    if row.score is None or not best.interval or best.interval[0] <= row.score <= best.interval[1]:
+        return ""
+    return f", but scores {numbers.format_of(row.metric)(row.score)}"
 
 
 def save(answer: Verdict, store: Store) -> None:

@@ -70,6 +70,12 @@ def test_unordered_dates_are_left_out_unless_named(load_file, how):
     assert sorted(frame.index[data.test_ids]) == list(range(160, 200))
 
 
+@pytest.mark.parametrize("name", ["customer_since", "validUntil"])
+def test_day_numbers_are_known_by_the_end_of_their_name(load_file, name):
+    frame = diary(**{name: SPELLINGS["day numbers"]["seen"]}).sample(frac=1, random_state=0)
+    assert load_file(frame).facts["left_out"] == {name: "a date"}
+
+
 def test_packed_dates_are_left_out_under_any_name_and_codes_stay(read):
     rng = np.random.default_rng(0)
     dates = rng.permutation(DAYS.dt.strftime("%y%m%d"))

@@ -138,6 +138,20 @@ def test_an_encoders_costs_stand_apart_from_the_models(store):
     assert words(store).endswith("m some/encoder@abababab 42.0 s 600 22.0M 88.0M")
 
 
+def test_an_encoder_that_all_models_share_is_shown_once(store):
+    for model in "ab":
+        add(store, model, details={"encoder": "some/encoder", "encoder_seconds": 42.0})
+    assert words(store).endswith("Each some/encoder 42.0 s") and words(store).count("some/encoder") == 1
+    add(store, "c")
+    assert words(store).endswith("a some/encoder 42.0 s b some/encoder 42.0 s")
+
+
+def test_a_cheap_model_that_is_tied_but_well_behind_is_given_its_score(store):
+    add(store, "big", range(2), parameters=10**6)
+    add(store, "small", range(2, 10), parameters=30)
+    assert judged(store).text.endswith("small is the smallest (30 stored numbers), but scores 92.00%.")
+
+
 def test_accuracy_beside_another_metric_has_its_own_baseline(store):
     add(store, labels=("a", "a", "a", "b"), metric="mcc")
     assert "Guessing has an accuracy of 75.00%." in words(store)

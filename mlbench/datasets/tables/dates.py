@@ -36,7 +36,9 @@ DATE = re.compile(
 NUMBERED_WORD = re.compile(r"(\D+)\d+")
 IS_CLOCK = re.compile(CLOCK, re.IGNORECASE)
 DAY_OR_MONTH_FIRST = re.compile(r"(\w+,? )?\d\d?[-/.] ?\d\d?[-/.]")
-DATE_NAME = re.compile(r"\b(date|datetime|timestamp|dt|ts|dob|datum|fecha)\b| (at|on)$|^(day|time)$")
+DATE_NAME = re.compile(
+    r"\b(date|datetime|timestamp|dt|ts|dob|datum|fecha)\b| (at|on|since|until)$|^(day|time)$"
+)
 EVENT_NAME = re.compile(
     r"(creat|updat|modifi|visit|join|admitt|discharg|open|clos|record|observ|sampl|collect|measur|register|hir"
     r"|start|end|post|publish|submitt|issu)ed|when|seen|born"
