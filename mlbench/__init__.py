@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mlbench.schema import UserError
     from mlbench.selection.api import choose
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "FuzzyART",
     "FuzzyARTMAP",

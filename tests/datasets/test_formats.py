@@ -25,6 +25,12 @@ def test_parquet(birds, tmp_path, assert_birds):
     assert any("tags" in note for note in data.notes)
 
 
+def test_parquet_whose_pandas_metadata_lacks_keys(birds, tmp_path, assert_birds):
+    table = pa.table(birds).replace_schema_metadata({"pandas": '{"columns": [{"name": "site"}]}'})
+    pyarrow.parquet.write_table(table, tmp_path / "a.parquet")
+    assert_birds(read_dataset(tmp_path / "a.parquet", "species"))
+
+
 def test_xlsx_with_a_title_an_offset_and_a_sheet_of_notes(birds, tmp_path, assert_birds):
     with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
         pd.DataFrame({"term": ["species"], "meaning": ["the label"]})[["meaning"]].to_excel(

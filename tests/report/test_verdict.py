@@ -141,9 +141,9 @@ def test_an_encoders_costs_stand_apart_from_the_models(store):
 def test_an_encoder_that_all_models_share_is_shown_once(store):
     for model in "ab":
         add(store, model, details={"encoder": "some/encoder", "encoder_seconds": 42.0})
-    assert words(store).endswith("Each some/encoder 42.0 s") and words(store).count("some/encoder") == 1
+    assert words(store).endswith("Each some/encoder 42.0 s – –") and words(store).count("some/encoder") == 1
     add(store, "c")
-    assert words(store).endswith("a some/encoder 42.0 s b some/encoder 42.0 s")
+    assert words(store).endswith("a some/encoder 42.0 s – – b some/encoder 42.0 s – –")
 
 
 def test_a_cheap_model_that_is_tied_but_well_behind_is_given_its_score(store):

@@ -69,9 +69,8 @@ def _read_parquet(path: Path) -> Table:
     columns = dict(zip(column_names(table.column_names, table.num_columns), table.columns, strict=True))
     about = table.schema.pandas_metadata or {}
     names = dict(zip(table.column_names, columns, strict=True))
-    coded = [
-        column["field_name"] for column in about.get("columns", ()) if column["pandas_type"] == "categorical"
-    ]
+    kinds = {column.get("field_name"): column.get("pandas_type") for column in about.get("columns", ())}
+    coded = [name for name in names if kinds.get(name) == "categorical"]
     index = [name for name in about.get("index_columns", ()) if isinstance(name, str)]
     categorical, index = ([names[name] for name in fields if name in names] for fields in (coded, index))
     return plain_table(path, columns, categorical=categorical, index=index)
