@@ -20,7 +20,6 @@ MAX_PIXELS = 90_000_000
 MAX_THUMBNAIL_BYTES = 8 * 2**30
 BATCH = 512
 SIGNATURE_SIDE = 16
-SIGNATURE_BYTES = 3 * SIGNATURE_SIDE**2
 # What undoes each EXIF orientation. ImageOps.exif_transpose also rewrites the tags, and fails on odd ones.
 UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
