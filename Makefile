@@ -46,7 +46,7 @@ reference: .venv/dev
 	$(REFERENCE) experiment=frontier dataset=fashion_mnist
 	$(REFERENCE) -m protocol=class_incremental,few_shot model=artmap,artmap_gradient,nn_euclidean,bayes,svm,mlp
 	.venv/bin/python docs/gallery.py results/reference
-	rm results/reference/runs/*/model.mlbench
+	rm results/reference/runs/*/model.mlbench results/reference/runs/*/probabilities.npz  # too large to commit
 
 clean:
 	rm -rf .venv build *.egg-info mlbench/_core.*.so

@@ -5,7 +5,7 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import redirect_stderr
+from contextlib import chdir, redirect_stderr
 from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -83,7 +83,8 @@ def run() -> Iterator[Score]:
     for name, X, y in tables():
         X, X_unseen, y, y_unseen = train_test_split(X, y, test_size=0.25, random_state=0, stratify=y)
         chosen, verdict, seconds = ours(X.assign(y=y), OUR_BUDGET)
-        with warnings.catch_warnings(action="ignore"):
+        # LazyPredict's CatBoost writes logs into the working folder.
+        with warnings.catch_warnings(action="ignore"), TemporaryDirectory() as folder, chdir(folder):
             top = lazypredict(X, y)
             models = {"ours": chosen, "FLAML": flaml(X, y), "LazyPredict": top.fit(X, y)}
             models["baseline"] = DummyClassifier().fit(X, y)
