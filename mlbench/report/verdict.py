@@ -132,7 +132,8 @@ def _caveat(row: Row, best: Row) -> str:
     """On few rows, even a wide gap may not be significant."""
     if row.score is None or not best.interval or best.interval[0] <= row.score <= best.interval[1]:
         return ""
-    return f", but scores {numbers.format_of(row.metric)(row.score)}"
+    show = numbers.format_of(row.metric)
+    return "" if show(row.score) in map(show, best.interval) else f", but scores {show(row.score)}"
 
 
 def save(answer: Verdict, store: Store) -> None:

@@ -31,7 +31,8 @@ def draw(source: Source) -> Figure:
         keep=lambda rows: [row for row in rows if row.points("stream.accuracy_by_window")],
     )
     found, left_out = groups(source, wanted)
-    caption = "A model on a sliding window is refitted on the latest rows. "
+    slides = any(row.sliding_window for group in found for row in group.rows)
+    caption = "A model on a sliding window is refitted on the latest rows. " * slides
     figure = canvas(11, 5.8 * len(found), "Learning from a stream", caption + left_out)
     grid = figure.subplots(2 * len(found), height_ratios=[2, 1] * len(found)).reshape(-1, 2)
     for (scores, size), group in zip(grid, found, strict=True):
